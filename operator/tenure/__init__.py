@@ -1,0 +1,1 @@
+"""Runs AI agents on Kubernetes under a lease they cannot outlive."""
