@@ -1,0 +1,67 @@
+# The entry point, for people and for CI. docs/development.md is the manual.
+
+PYTHON ?= python3
+VENV := .venv/.installed
+SCRIPTS := .ci/run $(filter-out hack/lib %.Containerfile,$(wildcard hack/*))
+
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+.PHONY: help demo up down env test unit e2e bench lint generate verify requirements clean
+
+help: ## Show this list
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: up ## Run the sample agents and show how each ends
+	hack/demo
+
+up: ## Start a cluster (CLUSTER=kind|local) and install tenure from this checkout
+	hack/cluster up
+	hack/images
+	hack/deploy
+
+down: ## Remove the cluster
+	hack/cluster down
+
+env: ## Print the exports for kubectl, helm and the Python tools: eval "$(make -s env)"
+	@hack/env
+
+test: unit e2e ## Run every test
+
+unit: $(VENV) ## Run the tests that need no cluster
+	@hack/tools gcc musl-gcc helm
+	hack/env pytest -m "not cluster" -n 2
+
+e2e: $(VENV) up ## Run the tests on the cluster
+	hack/env pytest -m "cluster and not exclusive" -n 6
+	hack/env pytest -m "cluster and exclusive"
+
+bench: $(VENV) up ## Run the benchmarks on the cluster
+	hack/env python -m benchmarks
+
+lint: $(VENV) ## Check style, types, imports, the scripts and the chart
+	@hack/tools shellcheck helm
+	hack/env ruff check
+	hack/env ruff format --check
+	hack/env mypy
+	hack/env lint-imports
+	hack/env shellcheck --external-sources --check-sourced --source-path hack $(SCRIPTS)
+	hack/env helm lint --strict charts/tenure
+
+generate: $(VENV) ## Write the CRDs, and the chart's copy, from the models
+	hack/env python -m tenure.api.crd crds charts/tenure/templates
+
+verify: $(VENV) ## Fail if generated files are out of date
+	hack/verify-generated
+
+requirements: ## Pin the dependencies of pyproject.toml (needs uv)
+	hack/pin-requirements
+
+clean: ## Remove the virtual environment and the caches in this checkout
+	rm -rf .venv .hypothesis .*_cache build dist
+	find . -name __pycache__ -prune -exec rm -rf {} +
+
+$(VENV): pyproject.toml requirements/dev.txt
+	@hack/tools python3-venv
+	test -x .venv/bin/python || $(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --requirement requirements/dev.txt --editable .
+	@touch $@
