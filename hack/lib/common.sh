@@ -26,6 +26,15 @@ usage() {
 
 have() { command -v "$1" >/dev/null; }
 
+# Run a command, and show its output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || {
+    echo "$output" >&2
+    return 1
+  }
+}
+
 # wait_for WHAT COMMAND...: repeat COMMAND until it succeeds, for two minutes at most.
 wait_for() {
   local what=$1 deadline=$((SECONDS + 120))

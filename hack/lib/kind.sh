@@ -44,7 +44,7 @@ cluster_exec() {
 cluster_node_exec() { exec docker exec --interactive "$NODE" "$@"; }
 
 # Provenance holds the time of the build, which would give an unchanged image a new ID.
-cluster_build() { docker buildx build --load --provenance=false "$@"; }
+cluster_build() { quietly docker buildx build --load --provenance=false "$@"; }
 
 cluster_load() { kind load docker-image --name "$NAME" "$@"; }
 

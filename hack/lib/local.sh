@@ -121,7 +121,7 @@ cluster_node_exec() {
 cluster_build() {
   "$ROOT/hack/tools" buildah runc mmdebstrap
   image_exists "$BASE_IMAGE" || build_base_image
-  buildah build --layers --pull-never --network host --build-arg "BASE=$BASE_IMAGE" "$@"
+  quietly buildah build --layers --pull-never --network host --build-arg "BASE=$BASE_IMAGE" "$@"
 }
 
 cluster_load() {
