@@ -31,11 +31,13 @@ ENV PATH=/opt/tenure/bin:$PATH
 
 
 # The package alone, so that a change to it makes one small layer.
+# The ca-bundle secret is optional: the certificates to trust for downloads, as behind a proxy.
 FROM venv AS package
 WORKDIR /src
 COPY requirements/build.txt ./
-RUN --mount=type=secret,id=ca-bundle,target=/etc/ssl/certs/ca-certificates.crt \
-    pip install --quiet --no-cache-dir --no-deps --cert /etc/ssl/certs/ca-certificates.crt --requirement build.txt
+RUN --mount=type=secret,id=ca-bundle \
+    if [ -s /run/secrets/ca-bundle ]; then export PIP_CERT=/run/secrets/ca-bundle; fi \
+    && pip install --quiet --no-cache-dir --no-deps --requirement build.txt
 COPY pyproject.toml ./
 COPY operator operator
 # An empty README satisfies the metadata, and editing the real one does not roll out a new operator.
@@ -48,12 +50,13 @@ FROM venv
 COPY requirements/runtime.txt /opt/tenure/requirements.txt
 # The root file system is read-only at run time, so byte-code is compiled now. It is not tied to
 # modification times, which layers do not keep exactly.
-RUN --mount=type=secret,id=ca-bundle,target=/etc/ssl/certs/ca-certificates.crt \
-    pip install --quiet --no-cache-dir --no-deps --no-compile --cert /etc/ssl/certs/ca-certificates.crt \
-        --requirement /opt/tenure/requirements.txt \
+RUN --mount=type=secret,id=ca-bundle \
+    if [ -s /run/secrets/ca-bundle ]; then export PIP_CERT=/run/secrets/ca-bundle; fi \
+    && pip install --quiet --no-cache-dir --no-deps --no-compile --requirement /opt/tenure/requirements.txt \
     && pip uninstall --quiet --yes pip setuptools \
     && python -m compileall -q -j 0 --invalidation-mode unchecked-hash /opt/tenure/lib \
-    && useradd --uid 65532 --user-group --no-log-init --home-dir /nonexistent --shell /usr/sbin/nologin tenure
+    && groupadd --gid 65532 tenure \
+    && useradd --uid 65532 --gid tenure --no-log-init --home-dir /nonexistent --shell /usr/sbin/nologin tenure
 USER 65532:65532
 ENTRYPOINT ["tenure-controller"]
 COPY --from=programs /out /usr/local

@@ -125,16 +125,16 @@ cluster_build() {
 }
 
 cluster_load() {
-  local image id receipt archive=$STATE/image-$$.tar
+  local image id receipt
   mkdir -p "$STATE/loaded"
+  exec 8<"$STATE/loaded"
+  flock 8
   for image; do
     id=$(cluster_image_id "$image")
     receipt=$STATE/loaded/${image//\//_}
     [[ -e $receipt && $(<"$receipt") == "$id" ]] && continue
     say "Loading $image"
-    buildah push --quiet "$image" "docker-archive:$archive:$image"
-    ctr --address "$STATE/containerd.sock" --namespace k8s.io images import "$archive" >/dev/null
-    rm "$archive"
+    import_image "$image"
     echo "$id" >"$receipt"
   done
 }
@@ -144,6 +144,18 @@ cluster_image_id() { buildah inspect --type image --format '{{.FromImageID}}' "$
 # ---- Images ----
 
 image_exists() { cluster_image_id "$1" >/dev/null 2>&1; }
+
+node_ctr() { ctr --address "$STATE/containerd.sock" --namespace k8s.io "$@"; }
+
+# Only new layers move: buildah skips those already in the layout, and tar those that containerd has.
+import_image() {
+  local layout=$STATE/images
+  rm -f "$layout/index.json"
+  buildah push --quiet --disable-compression "$1" "oci:$layout:$1"
+  node_ctr content list --quiet | sed 's|^sha256:|blobs/sha256/|' >"$STATE/known-blobs"
+  tar --create --directory "$layout" --exclude-from "$STATE/known-blobs" oci-layout index.json blobs |
+    node_ctr images import - >/dev/null
+}
 
 # A stand-in for python:3.11-slim-bookworm, made of Debian's packages.
 build_base_image() {
