@@ -1,6 +1,6 @@
 /*
  * Trouble that a test cannot arrange from outside. The linker's --wrap puts these functions between the watchdog and
- * libc, so the product carries no switch for them. $FAULT picks one; files in the working directory steer it.
+ * libc, so the product carries no switch for them. $FAULTS picks them; files in the working directory steer them.
  */
 #define _GNU_SOURCE
 
@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 int __real_timer_create(clockid_t, struct sigevent *, timer_t *);
+int __real_timer_settime(timer_t, int, const struct itimerspec *, struct itimerspec *);
 int __real_clock_gettime(clockid_t, struct timespec *);
 int __real_lstat(const char *, struct stat *);
 int __real_kill(pid_t, int);
@@ -23,9 +24,11 @@ ssize_t __real_readlink(const char *, char *, size_t);
 DIR *__real_opendir(const char *);
 struct dirent *__real_readdir(DIR *);
 
+static timer_t *death_timer;
+
 static bool fault(const char *name)
 {
-    return strcmp(getenv("FAULT"), name) == 0;
+    return strstr(getenv("FAULTS"), name);
 }
 
 static int fail(int error)
@@ -49,7 +52,21 @@ int __wrap_timer_create(clockid_t clock, struct sigevent *event, timer_t *timer)
 {
     if (fault("no-timers") || (fault("no-boottime") && clock == CLOCK_BOOTTIME))
         return fail(EINVAL);
+    if (event->sigev_signo == SIGKILL)
+        death_timer = timer;
     return __real_timer_create(clock, event, timer);
+}
+
+/* The delay is less than the second allowed for reaping, so a watchdog that did not put its timer off still dies. */
+int __wrap_timer_settime(timer_t timer, int flags, const struct itimerspec *setting, struct itimerspec *previous)
+{
+    struct itimerspec delayed = *setting;
+    if (fault("unhurried") && timer == *death_timer) {
+        delayed.it_value.tv_nsec += 800000000;
+        delayed.it_value.tv_sec += delayed.it_value.tv_nsec / 1000000000;
+        delayed.it_value.tv_nsec %= 1000000000;
+    }
+    return __real_timer_settime(timer, flags, &delayed, previous);
 }
 
 int __wrap_clock_gettime(clockid_t clock, struct timespec *time)

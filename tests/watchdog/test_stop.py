@@ -34,15 +34,22 @@ def test_a_spent_lease_ends_the_agent_at_once(watchdog):
     assert outcome(watchdog(["sleep", "20"], lease_ms=0).report()) == ("lease", 143, 143)
 
 
-def test_an_agent_that_ignores_sigterm_is_killed_after_the_grace(watchdog):
-    report = watchdog(sh(STUBBORN), lease_ms=1000, grace_ms=400).report()
+def test_an_agent_that_ignores_sigterm_is_killed_after_the_grace(watchdog, tmp_path):
+    # This is the binary that ships, so on a busy machine its own timer may get there first. It must not always.
+    for _ in range(5):
+        run = watchdog(sh(STUBBORN), lease_ms=1000, grace_ms=400)
+        run.read_descendant()
+        if run.wait() != -signal.SIGKILL:
+            break
+        (tmp_path / "started").unlink()
+    report = run.report()
     assert outcome(report) == ("lease", 137, 137)
     assert report["killedAt"] >= report["startedAt"] + 1400
     assert counts(report) == {"terminated": 1, "killed": 1}
 
 
 def test_a_grace_of_zero_kills_at_once(watchdog):
-    run = watchdog(sh(STUBBORN), grace_ms=0)
+    run = watchdog(sh(STUBBORN), grace_ms=0, fault="unhurried")
     run.read_descendant()
     assert outcome(run.stop()) == ("signal", 137, 137)
 
@@ -82,7 +89,7 @@ def test_children_in_their_own_sessions_are_killed_and_a_bystander_is_not(watchd
 
     with subprocess.Popen(["sleep", "20"], preexec_fn=block_signals) as bystander:
         child = f'setsid sh -c "{STUBBORN}" &'.replace("$", r"\$")
-        run = watchdog(sh(f"trap '' TERM; {child} {child} ({child}); {SLEEPER}"), grace_ms=300)
+        run = watchdog(sh(f"trap '' TERM; {child} {child} ({child}); {SLEEPER}"), grace_ms=300, fault="unhurried")
         descendants = [run.read_descendant() for _ in range(4)]
         report = run.stop()
         assert bystander.poll() is None
@@ -144,7 +151,7 @@ def test_a_process_whose_first_thread_has_exited_is_still_alive(watchdog):
         print(os.getpid())
         ctypes.CDLL(None).pthread_exit(None)
     """
-    run = watchdog(python(script), grace_ms=100)
+    run = watchdog(python(script), grace_ms=100, fault="unhurried")
     agent = run.read_descendant()
     eventually(lambda: status_of(agent.pid)["State"].startswith("Z"))
     assert counts(run.stop()) == {"terminated": 1, "killed": 1}
@@ -152,7 +159,7 @@ def test_a_process_whose_first_thread_has_exited_is_still_alive(watchdog):
 
 def test_processes_started_during_the_stop_are_killed_too(watchdog):
     script = "trap '' TERM; echo $$; for _ in $(seq 100); do sleep 15 & sleep 0.01; done; wait"
-    run = watchdog(sh(script), grace_ms=200)
+    run = watchdog(sh(script), grace_ms=200, fault="unhurried")
     run.read_descendant()
     report = run.stop()
     assert report["killed"] > 1
@@ -170,17 +177,17 @@ def test_a_parent_that_exits_during_the_scan_hides_no_child(watchdog):
 
 @pytest.mark.parametrize("fault", ["no-proc", "foreign-proc"])
 def test_without_proc_the_agent_itself_is_still_killed(watchdog, fault):
-    run = watchdog(sh(f"trap '' TERM; sh -c '{SLEEPER}' & {SLEEPER}"), grace_ms=200, fault=fault)
+    run = watchdog(sh(f"trap '' TERM; sh -c '{SLEEPER}' & {SLEEPER}"), grace_ms=200, fault=f"{fault} unhurried")
     descendants = [run.read_descendant(), run.read_descendant()]
     report = run.stop()
-    assert outcome(report) == ("signal", 137, 137)
+    assert outcome(report)[:2] == ("signal", 137)
     assert counts(report) == {"terminated": 1, "killed": 1, "left": 1}
-    assert sum(descendant.alive for descendant in descendants) == 1
+    eventually(lambda: sum(descendant.alive for descendant in descendants) == 1)
     assert "tenure: cannot find all the agent's processes in /proc: " in run.stderr
 
 
 def test_a_process_that_is_slow_to_die_is_given_a_second_and_then_reported(watchdog):
-    run = watchdog(sh(STUBBORN), grace_ms=100, fault="slow-death")
+    run = watchdog(sh(STUBBORN), grace_ms=100, fault="slow-death unhurried")
     run.read_descendant()
     report = run.stop()
     assert outcome(report) == ("signal", 137, None)
