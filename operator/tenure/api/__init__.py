@@ -1,0 +1,1 @@
+"""The public API as types: what users write, what they read back, and the CRDs generated from both."""

@@ -1,0 +1,114 @@
+"""Generates the CRDs from the models: `python -m tenure.api.crd CRD_DIR CHART_TEMPLATE_DIR`."""
+
+import sys
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic.json_schema import GenerateJsonSchema
+
+from tenure.api import names
+from tenure.api.model import Json, Model
+from tenure.api.run import AgentRun
+from tenure.api.units import format_duration
+
+_HEADER = "# Generated from operator/tenure/api by `make generate`. Do not edit.\n"
+_RUN_COLUMNS = [
+    {"name": "Phase", "type": "string", "jsonPath": ".status.phase"},
+    {"name": "Reason", "type": "string", "jsonPath": ".status.reason"},
+    {"name": "Lease", "type": "string", "jsonPath": ".status.resolved.lease.duration"},
+    {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
+    {"name": "Used", "type": "string", "jsonPath": ".status.lease.used", "priority": 1},
+    {"name": "Pod", "type": "string", "jsonPath": ".status.podName", "priority": 1},
+    {"name": "Message", "type": "string", "jsonPath": ".status.message", "priority": 1},
+]
+
+
+def _structural(node: Json, definitions: Json) -> Json:
+    """Rewrites JSON Schema as the subset that a CRD allows: no references, unions, titles or defaults."""
+    node = dict(node)
+    if "anyOf" in node:
+        (only,) = (option for option in node.pop("anyOf") if option != {"type": "null"})
+        return _structural(only | node, definitions)
+    if "$ref" in node:
+        return _structural(definitions[node.pop("$ref").rpartition("/")[2]] | node, definitions)
+
+    node.pop("title", None)
+    default = node.pop("default", None)
+    if "description" in node:
+        node["description"] = " ".join(node["description"].split())
+        if isinstance(default, str | int) and default not in ("", -1):
+            node["description"] += f" Default: {str(default).lower() if isinstance(default, bool) else default}."
+    for key in ("items", "additionalProperties"):
+        if key in node:
+            node[key] = _structural(node[key], definitions)
+    if "properties" in node:
+        node["properties"] = {name: _structural(field, definitions) for name, field in node["properties"].items()}
+    return node
+
+
+class _Generator(GenerateJsonSchema):
+    def encode_default(self, dft: Any) -> Any:
+        return format_duration(dft) if isinstance(dft, timedelta) else super().encode_default(dft)
+
+
+def schema_of(model: type[Model]) -> Json:
+    schema = model.model_json_schema(schema_generator=_Generator)
+    return _structural(schema, schema.pop("$defs"))
+
+
+def run_crd() -> Json:
+    schema = schema_of(AgentRun)
+    # kstatus takes an object without a status for a healthy one, and would not wait for a new run.
+    schema["properties"]["status"]["default"] = {"observedGeneration": -1}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{names.RUN_PLURAL}.{names.GROUP}"},
+        "spec": {
+            "group": names.GROUP,
+            "scope": "Namespaced",
+            "names": {
+                "kind": names.RUN_KIND,
+                "plural": names.RUN_PLURAL,
+                "singular": names.RUN_KIND.lower(),
+                "shortNames": ["arun"],
+                "categories": ["tenure"],
+            },
+            "versions": [
+                {
+                    "name": names.VERSION,
+                    "served": True,
+                    "storage": True,
+                    "subresources": {"status": {}},
+                    "additionalPrinterColumns": _RUN_COLUMNS,
+                    "selectableFields": [{"jsonPath": ".status.phase"}, {"jsonPath": ".status.reason"}],
+                    "schema": {"openAPIV3Schema": schema},
+                }
+            ],
+        },
+    }
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+def _render(crd: Json) -> str:
+    return _HEADER + yaml.dump(crd, Dumper=_Dumper, sort_keys=False, width=120, allow_unicode=True)
+
+
+def write(crd_dir: Path, template_dir: Path) -> None:
+    crd = run_crd()
+    file_name = f"{names.RUN_PLURAL}.yaml"
+    (crd_dir / file_name).write_text(_render(crd), encoding="utf-8")
+    # A template, because `helm upgrade` skips a chart's crds/ folder; kept, because deleting a CRD deletes every run.
+    crd["metadata"]["annotations"] = {"helm.sh/resource-policy": "keep"}
+    template = "{{- if .Values.crds.install }}\n" + _render(crd) + "{{- end }}\n"
+    (template_dir / f"crd-{file_name}").write_text(template, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    write(*map(Path, sys.argv[1:]))

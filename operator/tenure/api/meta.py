@@ -1,0 +1,68 @@
+"""Reading the metadata that all Kubernetes objects share."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Self
+
+from tenure.api import names
+from tenure.api.model import Json
+
+
+def instant(text: str | None) -> datetime | None:
+    """A timestamp that may be missing, or garbled by whoever can edit annotations."""
+    try:
+        parsed = datetime.fromisoformat(text or "")
+    except ValueError:
+        return None
+    # Runtimes report the epoch for a container that never started.
+    return parsed if parsed.tzinfo and parsed.year > 1970 else None
+
+
+def managers(raw: Json) -> set[str]:
+    return {entry.get("manager", "") for entry in raw["metadata"].get("managedFields", ())}
+
+
+def made_by_tenure(raw: Json) -> bool:
+    """Labels can be copied onto anything, but the API server itself records who wrote an object."""
+    return names.MANAGER in managers(raw)
+
+
+@dataclass(frozen=True, slots=True)
+class Meta:
+    namespace: str
+    name: str
+    uid: str
+    version: str
+    created_at: datetime
+    deleting: bool = False
+    finalizers: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, raw: Json) -> Self:
+        metadata = raw["metadata"]
+        return cls(
+            namespace=metadata.get("namespace", ""),
+            name=metadata["name"],
+            uid=metadata["uid"],
+            version=metadata["resourceVersion"],
+            created_at=datetime.fromisoformat(metadata["creationTimestamp"]),
+            deleting="deletionTimestamp" in metadata,
+            finalizers=tuple(metadata.get("finalizers", ())),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class RunRef:
+    """Identifies one run. A later run of the same name is another."""
+
+    namespace: str
+    name: str
+    uid: str
+
+    @classmethod
+    def of_owner(cls, raw: Json) -> Self:
+        """The run that an object was made for."""
+        metadata = raw["metadata"]
+        labels = metadata.get("labels", {})
+        name = metadata.get("annotations", {}).get(names.RUN_ANNOTATION) or labels.get(names.RUN_LABEL, "")
+        return cls(metadata["namespace"], name, labels.get(names.RUN_UID_LABEL, ""))

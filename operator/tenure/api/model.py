@@ -1,0 +1,76 @@
+"""The base of every API model, and the pieces that models are declared with."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Self, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field, GetJsonSchemaHandler, ValidationError
+from pydantic.alias_generators import to_camel
+from pydantic_core import CoreSchema
+
+Json: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A CEL check that the API server runs at `kubectl apply`. Annotate a field with it, or list it in `rules`."""
+
+    rule: str
+    message: str
+    field: str | None = None
+
+    def add_to(self, schema: Json) -> Json:
+        validation = {"rule": self.rule, "message": self.message}
+        if self.field:
+            validation["fieldPath"] = f".{self.field}"
+        schema["x-kubernetes-validations"] = [*schema.get("x-kubernetes-validations", ()), validation]
+        return schema
+
+    def __get_pydantic_json_schema__(self, core_schema: CoreSchema, handler: GetJsonSchemaHandler) -> Json:
+        return self.add_to(handler(core_schema))
+
+
+def exactly_one_of(*fields: str) -> Rule:
+    present = ", ".join(f"has(self.{field})" for field in fields)
+    return Rule(f"[{present}].exists_one(set, set)", f"needs exactly one of {', '.join(fields)}")
+
+
+def keyed_by(key: str) -> Any:
+    """Marks a list whose items are unique by one field, so that the API server refuses a duplicate."""
+    return Field(json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": [key]})
+
+
+def _add_rules(schema: Json, model: type["Model"]) -> None:
+    for rule in model.rules:
+        rule.add_to(schema)
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        frozen=True,
+        use_attribute_docstrings=True,
+        json_schema_extra=_add_rules,
+    )
+    rules: ClassVar[tuple[Rule, ...]] = ()
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+    def to_json(self) -> Json:
+        """The model as Kubernetes spells it."""
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+def describe(error: ValidationError, root: str) -> str:
+    """One sentence for each bad field, without the values, which may be a prompt."""
+    return "; ".join(f"{'.'.join([root, *map(str, e['loc'])])}: {e['msg']}" for e in error.errors())
+
+
+_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+
+ObjectName = Annotated[str, Field(max_length=253, pattern=rf"^{_LABEL}(\.{_LABEL})*$")]
+ShortName = Annotated[str, Field(max_length=63, pattern=f"^{_LABEL}$")]
+Word = Annotated[str, Field(max_length=317)]
+Path = Annotated[str, Field(max_length=1024)]
+Text = Annotated[str, Field(max_length=65536)]

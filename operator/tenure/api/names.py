@@ -1,0 +1,26 @@
+"""Every name that tenure puts on a Kubernetes object. Scripts match on these, so they never change."""
+
+GROUP = "tenure.dev"
+VERSION = "v1alpha1"
+API_VERSION = f"{GROUP}/{VERSION}"
+RUN_KIND = "AgentRun"
+RUN_PLURAL = "agentruns"
+
+MANAGER = "tenure"
+MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
+RUN_LABEL = f"{GROUP}/run"
+RUN_UID_LABEL = f"{GROUP}/run-uid"
+ATTEMPT_LABEL = f"{GROUP}/attempt"
+
+# A label holds 63 characters and a name 253, so the whole name is an annotation too.
+RUN_ANNOTATION = RUN_LABEL
+FIRST_UID_ANNOTATION = f"{GROUP}/first-uid"
+START_BY_ANNOTATION = f"{GROUP}/start-by"
+INTERRUPTED_ANNOTATION = f"{GROUP}/interrupted-at"
+
+RUN_FINALIZER = f"{GROUP}/cleanup"
+POD_FINALIZER = f"{GROUP}/outcome"
+SCHEDULING_GATE = f"{GROUP}/recorded"
+
+CONTAINER = "agent"
+WATCHDOG_CONFIG_MAP = "tenure-watchdog"

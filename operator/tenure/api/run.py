@@ -1,0 +1,50 @@
+"""The AgentRun: settings that are fixed at creation, and the few controls that may change afterwards."""
+
+from datetime import timedelta
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic.alias_generators import to_camel
+
+from tenure.api.model import Model, Rule
+from tenure.api.settings import Settings
+from tenure.api.status import RunStatus
+from tenure.api.units import YEAR, ZERO, Between
+
+
+class DesiredState(StrEnum):
+    RUNNING = "Running"
+    CANCELLED = "Cancelled"
+
+
+class Controls(Model):
+    desired_state: DesiredState = DesiredState.RUNNING
+    """Set it to Cancelled to stop the run for good. Leave it out of manifests kept in Git."""
+    ttl_after_finished: Annotated[timedelta, Between(ZERO, YEAR)] | None = None
+    """Delete the run this long after it finishes, unless Flux or Argo CD manages it. Unset means never."""
+
+
+def _unchanging(field: str) -> Rule:
+    # On the spec and not on the field, because a field's own rules do not run when it is set or unset.
+    return Rule(f"self.?{field} == oldSelf.?{field}", "cannot change after creation; make a new run", field=field)
+
+
+class RunSpec(Settings, Controls):
+    rules = (
+        *Settings.rules,
+        *(_unchanging(to_camel(name)) for name in Settings.model_fields),
+        Rule(
+            "oldSelf.?desiredState.orValue('') != 'Cancelled' || self.?desiredState.orValue('') == 'Cancelled'",
+            "Cancelled is final; make a new run",
+            field="desiredState",
+        ),
+    )
+
+
+class AgentRun(Model):
+    """One run of an agent, in a sandbox, under a lease that it cannot outlive."""
+
+    spec: RunSpec
+    """What to run. Only desiredState and ttlAfterFinished may change after creation."""
+    status: RunStatus | None = None
+    """Where the run stands. Written by tenure alone."""

@@ -1,0 +1,113 @@
+"""What a run is made from. The defaults here are the built-in ones: they fill `status.resolved`, never `spec`."""
+
+from datetime import timedelta
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from tenure.api.container import Arguments, Command, Env, EnvFrom, Image, ObjectRef, Resources, VolumeMount
+from tenure.api.model import Model, ObjectName, Path, Rule, Text, keyed_by
+from tenure.api.placement import Affinity, Few, Labels, Toleration
+from tenure.api.units import DAY, MILLISECOND, MINUTE, SECOND, YEAR, ZERO, Between
+from tenure.api.volumes import Volume
+
+WorkingTime = Annotated[timedelta, Between(100 * MILLISECOND, 30 * DAY)]
+WallTime = Annotated[timedelta, Between(SECOND, YEAR)]
+
+_WELL_FORMED_KEYS = Rule(
+    "self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))",
+    "keys must look like name or example.com/name, with a name of at most 63 characters",
+)
+_NO_KEYS_OF_OURS = Rule("self.all(key, !key.startsWith('tenure.dev/'))", "keys under tenure.dev/ are set by tenure")
+_NO_APPARMOR_KEYS = Rule(
+    "self.all(key, !key.startsWith('container.apparmor.security.beta.kubernetes.io/'))",
+    "a run cannot change its AppArmor profile",
+)
+
+
+class Lease(Model):
+    duration: WorkingTime = 120 * SECOND
+    """How long the agent may work, counted from its start. There is no unlimited lease."""
+    grace: Annotated[timedelta, Between(ZERO, 10 * MINUTE)] = 400 * MILLISECOND
+    """Time between SIGTERM and SIGKILL, for every kind of stop."""
+
+
+class Timeouts(Model):
+    start: Annotated[timedelta, Between(SECOND, DAY)] = 10 * MINUTE
+    """From being placed on a node to the agent's start. Covers pulling the image and mounting volumes."""
+    wait: WallTime = 30 * DAY
+    """The longest stretch that the run may wait for quota or a node."""
+    heartbeat: WorkingTime | None = None
+    """Stop the agent when the file $TENURE_HEARTBEAT goes untouched for this long. Unset means no heartbeat."""
+    total: WallTime | None = None
+    """Wall-clock time from the run's creation, waiting included. Unset means no such limit."""
+
+
+class PodSettings(Model):
+    labels: Annotated[Labels, _WELL_FORMED_KEYS, _NO_KEYS_OF_OURS] | None = None
+    """Labels for the pod."""
+    annotations: (
+        Annotated[dict[str, Text], Field(max_length=64), _WELL_FORMED_KEYS, _NO_KEYS_OF_OURS, _NO_APPARMOR_KEYS] | None
+    ) = None
+    """Annotations for the pod."""
+    node_selector: Annotated[Labels, _WELL_FORMED_KEYS] | None = None
+    """Labels that the node must have."""
+    tolerations: Annotated[tuple[Toleration, ...], Field(max_length=64)] | None = None
+    """Node taints that the pod tolerates."""
+    affinity: Affinity | None = None
+    """Where the pod should and should not run."""
+    runtime_class_name: ObjectName | None = None
+    """A RuntimeClass, such as one for gVisor or Kata."""
+    priority_class_name: ObjectName | None = None
+    """A PriorityClass."""
+    service_account_name: ObjectName | None = None
+    """A service account whose API token the agent gets. Unset means no token."""
+    image_pull_secrets: Few[ObjectRef] | None = None
+    """Secrets with registry credentials."""
+    volumes: Annotated[tuple[Volume, ...], Field(max_length=32), keyed_by("name")] | None = None
+    """Volumes for spec.volumeMounts."""
+    run_as_user: Annotated[
+        int, Field(le=2**31 - 1), Rule("self > 0", "must be above 0: a sandbox never runs as root")
+    ] = 1000
+    """The agent's user and group ID, whatever the image says."""
+    read_only_root_filesystem: bool = False
+    """Mount the image read-only. /workspace, /tmp and $HOME stay writable."""
+
+
+class Settings(Model):
+    rules: ClassVar[tuple[Rule, ...]] = (
+        Rule(
+            "!has(self.volumeMounts) || self.volumeMounts.all(mount,"
+            " has(self.pod) && has(self.pod.volumes) && self.pod.volumes.exists(volume, volume.name == mount.name))",
+            "names a volume that pod.volumes does not have",
+            field="volumeMounts",
+        ),
+    )
+
+    image: Image
+    """The agent's container image. It needs no shell and nothing of tenure's."""
+    command: Command
+    """The program and its arguments. The image's own entrypoint is not used."""
+    args: Arguments | None = None
+    """More arguments, after those in command."""
+    env: Env | None = None
+    """Environment variables."""
+    env_from: EnvFrom | None = None
+    """Secrets and ConfigMaps to take environment variables from."""
+    resources: Resources = Resources()
+    """Requests and limits. CPU, memory and ephemeral storage have defaults for both."""
+    working_dir: Annotated[Path, Field(pattern="^/")] | None = None
+    """Where the agent starts. Unset means the image's working directory, or /workspace if that is /."""
+    volume_mounts: Annotated[tuple[VolumeMount, ...], Field(max_length=32), keyed_by("mountPath")] | None = None
+    """Where to mount the volumes of spec.pod.volumes."""
+    image_pull_policy: Literal["Always", "IfNotPresent", "Never"] | None = None
+    """When to pull the image, as on a container."""
+    # Linux refuses an environment variable above 128 KiB, and a character can take four bytes.
+    goal: Annotated[str, Field(max_length=32000)] | None = None
+    """The agent's task, given to it word for word as $TENURE_GOAL."""
+    lease: Lease = Lease()
+    """The time that the agent cannot outlive."""
+    timeouts: Timeouts = Timeouts()
+    """Limits on everything but working time."""
+    pod: PodSettings = PodSettings()
+    """Placement, identity and volumes of the sandbox's pod."""
