@@ -1,0 +1,66 @@
+"""What a decision can ask for. Each action is safe to repeat, and follows from a status that is already written."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeAlias
+
+from tenure.api.meta import Meta
+from tenure.api.model import Json
+from tenure.sandbox.observed import Pod
+
+
+@dataclass(frozen=True)
+class MarkRun:
+    """Set the run's finalizer and first-UID annotation, provided that the run has not changed meanwhile."""
+
+    run: Meta
+    guarded: bool
+    first_uid: str | None
+
+
+@dataclass(frozen=True)
+class DeleteRun:
+    run: Meta
+
+
+@dataclass(frozen=True)
+class CreatePod:
+    manifest: Json
+
+
+@dataclass(frozen=True)
+class LiftGate:
+    pod: Pod
+
+
+@dataclass(frozen=True)
+class TightenDeadline:
+    pod: Pod
+    seconds: int
+
+
+@dataclass(frozen=True)
+class InterruptPod:
+    """Have the kubelet stop the pod by making its deadline pass. Unlike deleting it, that keeps its logs."""
+
+    pod: Pod
+    at: datetime
+
+
+@dataclass(frozen=True)
+class DeletePod:
+    pod: Pod
+    # Only if it is still as it was seen, for a pod that must not have been bound or ungated since.
+    if_unchanged: bool = False
+    # Without waiting for the kubelet, for a pod that is known to be dead.
+    force: bool = False
+
+
+@dataclass(frozen=True)
+class ReleasePod:
+    """Remove the finalizer that keeps the pod's outcome readable."""
+
+    pod: Pod
+
+
+Action: TypeAlias = MarkRun | DeleteRun | CreatePod | LiftGate | TightenDeadline | InterruptPod | DeletePod | ReleasePod

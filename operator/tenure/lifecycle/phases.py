@@ -1,0 +1,66 @@
+"""Which phase may follow which, and the conditions that a phase implies."""
+
+from datetime import datetime
+from typing import Literal
+
+from tenure.api.reasons import FINAL_PHASES, REASONS, ConditionType, Phase, Reason
+from tenure.api.status import Condition, RunStatus
+
+# A short run can be over before it is seen at work, so phases can be skipped.
+NEXT_PHASES: dict[Phase | None, frozenset[Phase]] = {
+    None: frozenset({Phase.CREATED, Phase.INITIALIZED, Phase.ABORTED, Phase.FAILED}),
+    Phase.CREATED: frozenset({Phase.INITIALIZED, Phase.ABORTED, Phase.FAILED}),
+    Phase.INITIALIZED: frozenset({Phase.CREATED, Phase.RUNNING, *FINAL_PHASES}),
+    Phase.RUNNING: FINAL_PHASES,
+    **dict.fromkeys(FINAL_PHASES, frozenset()),
+}
+
+
+class IllegalTransitionError(Exception):
+    pass
+
+
+def check_transition(before: Phase | None, after: Phase | None) -> None:
+    if after != before and after not in NEXT_PHASES[before]:
+        raise IllegalTransitionError(f"a run cannot go from {before} to {after}")
+
+
+def phase_of(reason: Reason) -> Phase:
+    return next(phase for phase, reasons in REASONS.items() if reason in reasons)
+
+
+def conditions_for(status: RunStatus, cleanup: tuple[bool, str, str] | None, now: datetime) -> tuple[Condition, ...]:
+    """`cleanup` is the CleanedUp condition's new status, reason and message, if it has changed."""
+    reason, message = status.reason or "", status.message or ""
+    was_admitted = status.finished and status.holds(ConditionType.ADMITTED)
+    admitted = was_admitted or status.phase in (Phase.INITIALIZED, Phase.RUNNING)
+    failed = status.phase in (Phase.ABORTED, Phase.FAILED)
+    wanted = {
+        ConditionType.ADMITTED: (admitted, "Admitted" if admitted else reason, ""),
+        ConditionType.FINISHED: (status.finished, reason, ""),
+        ConditionType.READY: (status.phase is Phase.SUCCEEDED, reason, message),
+        ConditionType.RECONCILING: (not status.finished, reason, "" if status.finished else message),
+        ConditionType.STALLED: (failed, reason, message if failed else ""),
+        ConditionType.CLEANED_UP: cleanup or _cleanup_so_far(status),
+    }
+    return tuple(_condition(status, kind, *state, now) for kind, state in wanted.items())
+
+
+def _cleanup_so_far(status: RunStatus) -> tuple[bool, str, str]:
+    old = status.condition(ConditionType.CLEANED_UP)
+    return (old.status == "True", old.reason, old.message) if old else (False, "Pending", "")
+
+
+def _condition(
+    status: RunStatus, kind: ConditionType, holds: bool, reason: str, message: str, now: datetime
+) -> Condition:
+    value: Literal["True", "False"] = "True" if holds else "False"
+    old = status.condition(kind)
+    return Condition(
+        type=kind,
+        status=value,
+        reason=reason,
+        message=message,
+        last_transition_time=old.last_transition_time if old and old.status == value else now,
+        observed_generation=status.observed_generation,
+    )

@@ -1,0 +1,91 @@
+"""All that a decision may depend on, the time included. Any of it can be stale."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import Enum, auto
+from typing import Self
+
+from tenure.api import names
+from tenure.api.meta import Meta, RunRef, managers
+from tenure.api.model import Json
+from tenure.api.run import Controls
+from tenure.api.status import RunStatus
+from tenure.sandbox.observed import Note, Pod
+
+_GITOPS_MANAGERS = {"kustomize-controller", "argocd-controller", "argocd-application-controller"}
+_GITOPS_KEYS = {
+    "kustomize.toolkit.fluxcd.io/name",
+    "helm.toolkit.fluxcd.io/name",
+    "argocd.argoproj.io/instance",
+    "argocd.argoproj.io/tracking-id",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    meta: Meta
+    generation: int
+    controls: Controls
+    status: RunStatus
+    # The spec as it was written, kept only until it has been resolved.
+    spec: Json = field(default_factory=dict)
+    first_uid: str | None = None
+    from_git: bool = False
+
+    @property
+    def ref(self) -> RunRef:
+        return RunRef(self.meta.namespace, self.meta.name, self.meta.uid)
+
+    @property
+    def guarded(self) -> bool:
+        return names.RUN_FINALIZER in self.meta.finalizers
+
+    @classmethod
+    def of(cls, raw: Json) -> Self:
+        metadata = raw["metadata"]
+        annotations = metadata.get("annotations", {})
+        status = RunStatus.model_validate(raw.get("status", {}))
+        return cls(
+            meta=Meta.of(raw),
+            generation=metadata["generation"],
+            controls=Controls.model_validate(raw["spec"]),
+            status=status,
+            spec={} if status.resolved else raw["spec"],
+            first_uid=annotations.get(names.FIRST_UID_ANNOTATION),
+            from_git=bool(
+                _GITOPS_KEYS & {*metadata.get("labels", ()), *annotations} or _GITOPS_MANAGERS & managers(raw)
+            ),
+        )
+
+
+class Obstacle(Enum):
+    INVALID = auto()  # trying again cannot help
+    QUOTA = auto()
+    MISSING = auto()  # something that the object refers to does not exist
+    OTHER = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """The API server's answer to the last action that failed."""
+
+    obstacle: Obstacle
+    message: str
+    retry_at: datetime
+    failures: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    now: datetime
+    run: Run
+    pods: tuple[Pod, ...] = ()
+    # The kubelet's latest warning, by pod UID. A volume that cannot be mounted shows nowhere else.
+    warnings: Mapping[str, Note] = field(default_factory=dict)
+    nodes_out_of_service: frozenset[str] = frozenset()
+    refusal: Refusal | None = None
+    architecture: str = "amd64"
+
+    def pod(self, uid: str) -> Pod | None:
+        return next((pod for pod in self.pods if pod.meta.uid == uid), None)

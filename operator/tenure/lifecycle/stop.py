@@ -1,0 +1,95 @@
+"""Why a run or a sandbox has to stop, and how the controller makes it."""
+
+from tenure.api.reasons import Reason
+from tenure.api.run import DesiredState
+from tenure.api.settings import Settings
+from tenure.api.status import Sandbox, Stop
+from tenure.api.units import SECOND, format_duration
+from tenure.lifecycle.actions import DeletePod, InterruptPod
+from tenure.lifecycle.plan import Plan
+from tenure.lifecycle.start import progress_of
+from tenure.lifecycle.words import lease_ran_out, taken_away
+from tenure.sandbox.observed import Pod
+from tenure.sandbox.terms import KUBELET_ROUNDING, Terms
+
+# How long an interrupted pod has before it is deleted, logs and all. One that has not started has none to lose,
+# and a kubelet that is waiting for a volume notices only a deletion.
+_PATIENCE_WHEN_STARTED = 10 * SECOND
+_PATIENCE_BEFORE_START = 2 * SECOND
+
+
+def run_deleted(plan: Plan, settings: Settings) -> Stop | None:
+    return plan.stop(Reason.DELETED, "The run was deleted") if plan.seen.run.meta.deleting else None
+
+
+def run_cancelled(plan: Plan, settings: Settings) -> Stop | None:
+    cancelled = plan.seen.run.controls.desired_state is DesiredState.CANCELLED
+    return plan.stop(Reason.CANCELLED, "The run was cancelled") if cancelled else None
+
+
+def total_timeout_passed(plan: Plan, settings: Settings) -> Stop | None:
+    total = settings.timeouts.total
+    if total is None or not plan.has_come(plan.seen.run.meta.created_at + KUBELET_ROUNDING + total):
+        return None
+    return plan.stop(Reason.TOTAL_TIMEOUT, f"timeouts.total of {format_duration(total)} has passed since creation")
+
+
+def wait_timeout_passed(plan: Plan, settings: Settings) -> Stop | None:
+    since, live = plan.status.waiting_since, plan.status.live_attempt
+    pod = plan.seen.pod(live.pod_uid) if live else None
+    if since is None or (pod and pod.node) or not plan.has_come(since + settings.timeouts.wait):
+        return None
+    waited = format_duration(settings.timeouts.wait)
+    cause = (plan.status.message or "").rstrip(".")
+    return plan.stop(Reason.WAIT_TIMEOUT, f"timeouts.wait of {waited} ran out. {cause}")
+
+
+_RUN_RULES = (run_cancelled, run_deleted, total_timeout_passed, wait_timeout_passed)  # the first match wins
+
+
+def reason_to_end_run(plan: Plan, settings: Settings) -> Stop | None:
+    return next(filter(None, (rule(plan, settings) for rule in _RUN_RULES)), None)
+
+
+def pod_taken_away(plan: Plan, sandbox: Sandbox, pod: Pod | None, terms: Terms) -> Stop | None:
+    if pod is None:
+        return plan.stop(Reason.EVICTED, "The pod was removed before its outcome could be read")
+    return plan.stop(*taken_away(pod)) if pod.meta.deleting else None
+
+
+def lease_overrun(plan: Plan, sandbox: Sandbox, pod: Pod | None, terms: Terms) -> Stop | None:
+    """The second lease layer. It acts only if the watchdog has not."""
+    if sandbox.started_at is None or not plan.has_come(terms.controller_acts_at(sandbox.started_at)):
+        return None
+    return plan.stop(Reason.LEASE_EXPIRED, lease_ran_out(terms))
+
+
+def start_timeout_passed(plan: Plan, sandbox: Sandbox, pod: Pod | None, terms: Terms) -> Stop | None:
+    if sandbox.started_at or pod is None or pod.node is None:
+        return None
+    if not plan.has_come((pod.scheduled_at or pod.meta.created_at) + KUBELET_ROUNDING + terms.start_timeout):
+        return None
+    cause = progress_of(plan.seen, pod)[1].rstrip(".")
+    return plan.stop(Reason.START_TIMEOUT, f"timeouts.start of {format_duration(terms.start_timeout)} ran out. {cause}")
+
+
+_SANDBOX_RULES = (pod_taken_away, lease_overrun, start_timeout_passed)  # the first match wins
+
+
+def reason_to_stop_sandbox(plan: Plan, sandbox: Sandbox, pod: Pod | None, terms: Terms) -> Stop | None:
+    return next(filter(None, (rule(plan, sandbox, pod, terms) for rule in _SANDBOX_RULES)), None)
+
+
+def enforce(plan: Plan, stop: Stop, pod: Pod, terms: Terms) -> None:
+    """Carries out a recorded stop: gently first, to keep the logs, and then by deleting the pod."""
+    if pod.meta.deleting:
+        return
+    if pod.node is None:
+        plan.do(DeletePod(pod))
+        return
+    if pod.interrupted_at is None:
+        plan.do(InterruptPod(pod, plan.seen.now))
+    tried_at = pod.interrupted_at or (stop.at if plan.seen.refusal else None)
+    patience = terms.grace + _PATIENCE_WHEN_STARTED if pod.started_at else _PATIENCE_BEFORE_START
+    if tried_at and plan.has_come(tried_at + patience):
+        plan.do(DeletePod(pod))

@@ -1,0 +1,42 @@
+"""Follows one recorded sandbox from its gate to its death."""
+
+from tenure.api.status import Sandbox, Stop
+from tenure.lifecycle import start, stop
+from tenure.lifecycle.actions import TightenDeadline
+from tenure.lifecycle.death import Death, death_of
+from tenure.lifecycle.plan import Plan
+from tenure.sandbox.observed import Pod
+from tenure.sandbox.terms import Terms
+
+
+def supervise(plan: Plan, sandbox: Sandbox, terms: Terms, wanted: Stop | None) -> tuple[Sandbox, Death | None]:
+    """Returns the sandbox's new record, and its death if that is now known. `wanted` is a reason to stop it."""
+    pod = plan.seen.pod(sandbox.pod_uid)
+    if pod:
+        # The first start is the one that counts, even if the kubelet were to start the container again.
+        sandbox = sandbox.but(node_name=pod.node, started_at=sandbox.started_at or pod.started_at)
+
+    if death := death_of(plan, sandbox, pod, terms):
+        plan.teardowns.append(death.teardown)
+        ending = {"started_at": death.started_at, "ended_at": death.at, "stop": death.stop}
+        return sandbox.but(**ending, reason=death.reason, exit_code=death.exit_code), death
+
+    if sandbox.stop:
+        if pod:
+            stop.enforce(plan, sandbox.stop, pod, terms)
+    elif reason := wanted or stop.reason_to_stop_sandbox(plan, sandbox, pod, terms):
+        sandbox = sandbox.but(stop=reason)
+    elif pod and not pod.node:
+        start.seek_node(plan, sandbox, pod, terms)
+    elif pod:
+        _tighten_deadline(plan, sandbox, pod, terms)
+    # Being placed is not worth a write of its own.
+    return (sandbox if sandbox.started_at or sandbox.stop else sandbox.but(node_name=None)), None
+
+
+def _tighten_deadline(plan: Plan, sandbox: Sandbox, pod: Pod, terms: Terms) -> None:
+    """The third lease layer had to allow for the whole start timeout. Now the real start is known."""
+    if sandbox.started_at and pod.accepted_at:
+        seconds = max(1, terms.active_deadline_seconds(time_to_start=sandbox.started_at - pod.accepted_at))
+        if pod.deadline_seconds is None or seconds < pod.deadline_seconds:
+            plan.do(TightenDeadline(pod, seconds))

@@ -1,0 +1,43 @@
+"""Phrases that more than one decision puts in a status message."""
+
+import signal
+
+from tenure.api.reasons import Reason
+from tenure.api.units import format_duration
+from tenure.sandbox.observed import Pod
+from tenure.sandbox.report import Report
+from tenure.sandbox.terms import Terms
+
+_NODE_TROUBLE = ("DeletionByTaintManager", "DeletionByPodGC")
+_SIGNAL_NAMES = {128 + each.value: each.name for each in signal.Signals}
+
+
+def lease_ran_out(terms: Terms) -> str:
+    return f"Lease of {format_duration(terms.lease)} ran out"
+
+
+def taken_away(pod: Pod) -> tuple[Reason, str]:
+    """Why something other than tenure ended the pod."""
+    note = pod.disruption or pod.failure
+    if note is None:
+        return Reason.EVICTED, "The pod was deleted from outside tenure"
+    if note.reason in _NODE_TROUBLE:
+        return Reason.NODE_LOST, f"Node {pod.node} was lost ({note.message.rstrip('.')})"
+    return Reason.EVICTED, f"The pod was evicted ({(note.message or note.reason).rstrip('. ')})"
+
+
+def exit_code(code: int) -> str:
+    return f"code {code} ({_SIGNAL_NAMES[code]})" if code in _SIGNAL_NAMES else f"code {code}"
+
+
+def processes(count: int) -> str:
+    return f"{count} process" if count == 1 else f"{count} processes"
+
+
+def how_it_stopped(report: Report, terms: Terms) -> str:
+    grace = format_duration(terms.grace)
+    if report.killed_at is None:
+        return "the agent stopped on SIGTERM"
+    if report.agent_exit_code in (None, 128 + signal.SIGKILL):
+        return f"the agent ignored SIGTERM and was killed {grace} later"
+    return f"the agent stopped on SIGTERM, and {processes(report.killed)} that did not had to be killed {grace} later"

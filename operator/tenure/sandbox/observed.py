@@ -1,0 +1,115 @@
+"""A sandbox's pod as the cluster shows it, cut down to what decisions need."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Self
+
+from tenure.api import names
+from tenure.api.meta import Meta, RunRef, instant
+from tenure.api.model import Json
+from tenure.sandbox.watchdog import is_supervised
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """A reason and a message in the words of Kubernetes."""
+
+    reason: str
+    message: str = ""
+
+    @classmethod
+    def of(cls, source: Json) -> Self:
+        return cls(source.get("reason", ""), source.get("message", ""))
+
+
+@dataclass(frozen=True, slots=True)
+class Exit:
+    code: int
+    reason: str
+    message: str
+    finished_at: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Pod:
+    meta: Meta
+    run: RunRef
+    attempt: int
+    start_by: datetime
+    gates: tuple[str, ...] = ()
+    node: str | None = None
+    deadline_seconds: int | None = None
+    interrupted_at: datetime | None = None
+    supervised: bool = True
+    has_sidecars: bool = False
+
+    unschedulable: Note | None = None
+    scheduled_at: datetime | None = None
+    accepted_at: datetime | None = None
+    volumes_ready: bool = False
+    waiting: Note | None = None
+    started_at: datetime | None = None
+    exit: Exit | None = None
+    disruption: Note | None = None
+    failure: Note | None = None
+
+    @property
+    def gated(self) -> bool:
+        return names.SCHEDULING_GATE in self.gates
+
+    @property
+    def held(self) -> bool:
+        return names.POD_FINALIZER in self.meta.finalizers
+
+    @property
+    def deleted_unbound(self) -> bool:
+        """The API server binds no pod that is being deleted, so this one will never run."""
+        return self.meta.deleting and not self.node
+
+    @property
+    def turned_away(self) -> bool:
+        """The kubelet refused it on arrival, in which case no container status is ever written."""
+        return self.failure is not None and self.failure.message.startswith("Pod was rejected") and not self.started_at
+
+    @property
+    def may_be_alive(self) -> bool:
+        return self.node is not None and self.exit is None and not self.turned_away
+
+    @classmethod
+    def of(cls, raw: Json) -> Self:
+        meta, spec, status = Meta.of(raw), raw["spec"], raw.get("status", {})
+        annotations = raw["metadata"].get("annotations", {})
+        attempt = raw["metadata"].get("labels", {}).get(names.ATTEMPT_LABEL, "")
+        conditions = {(each["type"], each["status"]): each for each in status.get("conditions", ())}
+        unschedulable = conditions.get(("PodScheduled", "False"), {})
+        disruption = conditions.get(("DisruptionTarget", "True"))
+        state = _agent_in(status.get("containerStatuses", [])).get("state", {})
+        return cls(
+            meta=meta,
+            run=RunRef.of_owner(raw),
+            attempt=int(attempt) if attempt.isdecimal() else 0,
+            start_by=instant(annotations.get(names.START_BY_ANNOTATION)) or meta.created_at,
+            gates=tuple(gate["name"] for gate in spec.get("schedulingGates", ())),
+            node=spec.get("nodeName"),
+            deadline_seconds=spec.get("activeDeadlineSeconds"),
+            interrupted_at=instant(annotations.get(names.INTERRUPTED_ANNOTATION)),
+            supervised=is_supervised(_agent_in(spec["containers"]).get("command", ())),
+            has_sidecars=len(spec["containers"]) > 1,
+            unschedulable=Note.of(unschedulable) if unschedulable.get("reason") == "Unschedulable" else None,
+            scheduled_at=instant(conditions.get(("PodScheduled", "True"), {}).get("lastTransitionTime")),
+            accepted_at=instant(status.get("startTime")),
+            volumes_ready=("PodReadyToStartContainers", "True") in conditions,
+            waiting=Note.of(state["waiting"]) if "waiting" in state else None,
+            started_at=instant((state.get("running") or state.get("terminated") or {}).get("startedAt")),
+            exit=_exit(state["terminated"]) if "terminated" in state else None,
+            disruption=Note.of(disruption) if disruption else None,
+            failure=Note.of(status) if status.get("reason") else None,
+        )
+
+
+def _agent_in(containers: list[Json]) -> Json:
+    return next((each for each in containers if each["name"] == names.CONTAINER), {})
+
+
+def _exit(state: Json) -> Exit:
+    return Exit(state["exitCode"], state.get("reason", ""), state.get("message", ""), instant(state.get("finishedAt")))

@@ -1,0 +1,91 @@
+"""The watchdog's report. The agent can write the same file, so a report counts only if the kubelet agrees with it."""
+
+from datetime import UTC, datetime
+from enum import StrEnum
+from itertools import pairwise
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, ValidationError
+
+from tenure.api.model import Model
+from tenure.api.units import MILLISECOND, SECOND, ZERO
+from tenure.sandbox.terms import KUBELET_ROUNDING, Terms
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+# The runtime notes a container's start only after the fact, so on a busy node the watchdog's start can be earlier.
+_START_NOTED_WITHIN = 2 * SECOND
+
+
+def _from_milliseconds(value: object) -> datetime:
+    if type(value) is not int or not 0 <= value < 10**14:
+        raise ValueError("not Unix milliseconds")
+    return _EPOCH + value * MILLISECOND
+
+
+Moment = Annotated[datetime, BeforeValidator(_from_milliseconds)]
+Count = Annotated[int, Field(ge=0, le=10**9)]
+
+
+class Cause(StrEnum):
+    EXIT = "exit"
+    LEASE = "lease"
+    HEARTBEAT = "heartbeat"
+    SIGNAL = "signal"
+    START_ERROR = "start-error"
+    LATE = "late"
+    REPEAT = "repeat"
+
+    @property
+    def agent_ran(self) -> bool:
+        return self not in (Cause.START_ERROR, Cause.LATE, Cause.REPEAT)
+
+
+class Report(Model):
+    cause: Cause
+    exit_code: int
+    agent_exit_code: Annotated[int, Field(ge=0, le=255)] | None = None
+    started_at: Moment
+    stopped_at: Moment
+    killed_at: Moment | None = None
+    ended_at: Moment
+    terminated: Count = 0
+    killed: Count = 0
+    reaped: Count = 0
+    left: Count = 0
+    error: str = ""
+
+    def agrees_with(self, exit_code: int, started_at: datetime, finished_at: datetime, terms: Terms) -> bool:
+        moments = (
+            started_at - _START_NOTED_WITHIN,
+            self.started_at,
+            self.stopped_at,
+            self.killed_at or self.stopped_at,
+            self.ended_at,
+            finished_at + KUBELET_ROUNDING,
+        )
+        return (
+            self.exit_code == exit_code
+            and all(earlier <= later for earlier, later in pairwise(moments))
+            and self._is_possible(terms)
+        )
+
+    def _is_possible(self, terms: Terms) -> bool:
+        worked = self.stopped_at - self.started_at
+        match self.cause:
+            case Cause.EXIT:
+                return worked <= terms.lease
+            case Cause.LEASE:
+                return self.exit_code != 0 and abs(worked - terms.lease) <= MILLISECOND
+            case Cause.HEARTBEAT:
+                return self.exit_code != 0 and worked + MILLISECOND >= (terms.heartbeat or ZERO) > ZERO
+            case Cause.SIGNAL:
+                return self.exit_code != 0
+            case _:
+                return self.exit_code in (125, 126, 127)
+
+
+def read_report(message: str) -> Report | None:
+    try:
+        return Report.model_validate_json(message)
+    except ValidationError:
+        return None

@@ -1,0 +1,45 @@
+"""The times that bound one sandbox, and when each of the three lease layers acts."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from math import ceil
+
+from tenure.api.units import SECOND
+
+# The kubelet cuts its timestamps to whole seconds, so a true time is up to this much later than a reported one.
+KUBELET_ROUNDING = SECOND
+
+# Each layer waits long enough for the kubelet's one-second poll to show that the layer before has acted.
+_CONTROLLER_DELAY = 2 * SECOND
+_KUBELET_DELAY = 5 * SECOND
+
+# How far a node's clock may be from the controller's before a lock could be handed over too early.
+_CLOCK_MARGIN = 30 * SECOND
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    lease: timedelta
+    grace: timedelta
+    start_timeout: timedelta
+    heartbeat: timedelta | None = None
+
+    def start_by(self, made_at: datetime) -> datetime:
+        """A pod has one start timeout to find a node, or it is replaced, and then another to start."""
+        return made_at + 2 * self.start_timeout
+
+    def replace_at(self, start_by: datetime) -> datetime:
+        return start_by - self.start_timeout
+
+    def watchdog_done_at(self, started_at: datetime) -> datetime:
+        return started_at + KUBELET_ROUNDING + self.lease + self.grace
+
+    def controller_acts_at(self, started_at: datetime) -> datetime:
+        return self.watchdog_done_at(started_at) + _CONTROLLER_DELAY
+
+    def active_deadline_seconds(self, time_to_start: timedelta) -> int:
+        """The kubelet counts from when it accepted the pod, so the time until the start has to be added."""
+        return ceil((time_to_start + KUBELET_ROUNDING + self.lease + self.grace + _KUBELET_DELAY) / SECOND)
+
+    def surely_dead_at(self, latest_start: datetime) -> datetime:
+        return self.watchdog_done_at(latest_start) + _CLOCK_MARGIN
