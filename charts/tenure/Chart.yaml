@@ -1,0 +1,8 @@
+apiVersion: v2
+name: tenure
+description: Runs AI agents on Kubernetes under a lease they cannot outlive
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+kubeVersion: ">=1.30.0-0" # scheduling gates
+keywords: [agents, sandbox, operator]

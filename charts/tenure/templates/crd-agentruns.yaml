@@ -1,0 +1,1968 @@
+{{- if .Values.crds.install }}
+# Generated from operator/tenure/api by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: agentruns.tenure.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: tenure.dev
+  scope: Namespaced
+  names:
+    kind: AgentRun
+    plural: agentruns
+    singular: agentrun
+    shortNames:
+    - arun
+    categories:
+    - tenure
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+    - name: Reason
+      type: string
+      jsonPath: .status.reason
+    - name: Lease
+      type: string
+      jsonPath: .status.resolved.lease.duration
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Used
+      type: string
+      jsonPath: .status.lease.used
+      priority: 1
+    - name: Pod
+      type: string
+      jsonPath: .status.podName
+      priority: 1
+    - name: Message
+      type: string
+      jsonPath: .status.message
+      priority: 1
+    selectableFields:
+    - jsonPath: .status.phase
+    - jsonPath: .status.reason
+    schema:
+      openAPIV3Schema:
+        description: One run of an agent, in a sandbox, under a lease that it cannot outlive.
+        properties:
+          spec:
+            properties:
+              desiredState:
+                enum:
+                - Running
+                - Cancelled
+                type: string
+                description: 'Set it to Cancelled to stop the run for good. Leave it out of manifests kept in Git. Default:
+                  Running.'
+              ttlAfterFinished:
+                maxLength: 32
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: must be a duration from 0s to 365d, written like 400ms, 90s, 1h30m or 14d; a bare integer is seconds
+                  rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                    && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'') ? timestamp(0)
+                    + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'') ? ''0s''
+                    : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''0ms'') && t <= timestamp(0) + duration(''31536000000ms''))'
+                description: Delete the run this long after it finishes, unless Flux or Argo CD manages it. Unset means never.
+              image:
+                description: The agent's container image. It needs no shell and nothing of tenure's.
+                maxLength: 512
+                pattern: ^\S+$
+                type: string
+              command:
+                description: The program and its arguments. The image's own entrypoint is not used.
+                items:
+                  maxLength: 65536
+                  type: string
+                maxItems: 256
+                minItems: 1
+                type: array
+                x-kubernetes-validations:
+                - message: must start with the program to run
+                  rule: size(self) == 0 || self[0] != ''
+              args:
+                items:
+                  maxLength: 65536
+                  type: string
+                maxItems: 256
+                type: array
+                description: More arguments, after those in command.
+              env:
+                items:
+                  properties:
+                    name:
+                      description: Name of the variable.
+                      maxLength: 253
+                      pattern: ^[ -<>-~]+$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: names that start with TENURE_ are set by tenure
+                        rule: '!self.startsWith(''TENURE_'')'
+                    value:
+                      maxLength: 65536
+                      type: string
+                      description: Its value. $(NAME) expands to an earlier variable.
+                    valueFrom:
+                      properties:
+                        secretKeyRef:
+                          properties:
+                            name:
+                              description: Name of the object, in the run's namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            optional:
+                              type: boolean
+                              description: Start even if it does not exist.
+                            key:
+                              description: The key to read.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                          required:
+                          - name
+                          - key
+                          type: object
+                          description: A key of a Secret.
+                        configMapKeyRef:
+                          properties:
+                            name:
+                              description: Name of the object, in the run's namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            optional:
+                              type: boolean
+                              description: Start even if it does not exist.
+                            key:
+                              description: The key to read.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                          required:
+                          - name
+                          - key
+                          type: object
+                          description: A key of a ConfigMap.
+                        fieldRef:
+                          properties:
+                            apiVersion:
+                              maxLength: 317
+                              type: string
+                              description: Version of the pod schema that the path is written for.
+                            fieldPath:
+                              description: Path of the pod's field, such as metadata.name.
+                              maxLength: 317
+                              type: string
+                          required:
+                          - fieldPath
+                          type: object
+                          description: A field of the pod.
+                        resourceFieldRef:
+                          properties:
+                            resource:
+                              description: The resource to read, such as limits.memory.
+                              maxLength: 317
+                              type: string
+                            containerName:
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                              description: The container to read it from. A sandbox has one, named agent.
+                            divisor:
+                              maxLength: 32
+                              minimum: 0
+                              pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                              x-kubernetes-int-or-string: true
+                              description: The unit to express it in.
+                          required:
+                          - resource
+                          type: object
+                          description: A request or limit of the container.
+                      type: object
+                      x-kubernetes-validations:
+                      - message: needs exactly one of secretKeyRef, configMapKeyRef, fieldRef, resourceFieldRef
+                        rule: '[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef), has(self.resourceFieldRef)].exists_one(set,
+                          set)'
+                      description: Where to read its value.
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: takes value or valueFrom, not both
+                    rule: '!has(self.value) || !has(self.valueFrom)'
+                maxItems: 256
+                type: array
+                description: Environment variables.
+              envFrom:
+                items:
+                  properties:
+                    secretRef:
+                      properties:
+                        name:
+                          description: Name of the object, in the run's namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        optional:
+                          type: boolean
+                          description: Start even if it does not exist.
+                      required:
+                      - name
+                      type: object
+                      description: A Secret whose keys become variables.
+                    configMapRef:
+                      properties:
+                        name:
+                          description: Name of the object, in the run's namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        optional:
+                          type: boolean
+                          description: Start even if it does not exist.
+                      required:
+                      - name
+                      type: object
+                      description: A ConfigMap whose keys become variables.
+                    prefix:
+                      maxLength: 317
+                      type: string
+                      description: Put in front of every name.
+                  type: object
+                  x-kubernetes-validations:
+                  - message: needs exactly one of secretRef, configMapRef
+                    rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(set, set)'
+                maxItems: 32
+                type: array
+                description: Secrets and ConfigMaps to take environment variables from.
+              resources:
+                properties:
+                  requests:
+                    additionalProperties:
+                      maxLength: 32
+                      minimum: 0
+                      pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                      x-kubernetes-int-or-string: true
+                    maxProperties: 16
+                    type: object
+                    description: What the scheduler sets aside.
+                  limits:
+                    additionalProperties:
+                      maxLength: 32
+                      minimum: 0
+                      pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                      x-kubernetes-int-or-string: true
+                    maxProperties: 16
+                    type: object
+                    description: What the sandbox may use at most.
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .requests
+                  message: the cpu request is above its limit
+                  rule: '!(has(self.requests) && has(self.limits) && ''cpu'' in self.requests && ''cpu'' in self.limits) ||
+                    !(type(self.requests[''cpu'']) == int ? quantity(''0'').add(int(self.requests[''cpu''])) : quantity(self.requests[''cpu''])).isGreaterThan((type(self.limits[''cpu''])
+                    == int ? quantity(''0'').add(int(self.limits[''cpu''])) : quantity(self.limits[''cpu''])))'
+                - fieldPath: .requests
+                  message: the memory request is above its limit
+                  rule: '!(has(self.requests) && has(self.limits) && ''memory'' in self.requests && ''memory'' in self.limits)
+                    || !(type(self.requests[''memory'']) == int ? quantity(''0'').add(int(self.requests[''memory''])) : quantity(self.requests[''memory''])).isGreaterThan((type(self.limits[''memory''])
+                    == int ? quantity(''0'').add(int(self.limits[''memory''])) : quantity(self.limits[''memory''])))'
+                description: Requests and limits. CPU, memory and ephemeral storage have defaults for both.
+              workingDir:
+                maxLength: 1024
+                pattern: ^/
+                type: string
+                description: Where the agent starts. Unset means the image's working directory, or /workspace if that is /.
+              volumeMounts:
+                items:
+                  properties:
+                    name:
+                      description: Name of a volume in spec.pod.volumes.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    mountPath:
+                      description: Where to mount it. A mount at /workspace, /tmp or /dev/shm replaces the sandbox's own.
+                      maxLength: 1024
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an absolute path below /, without //, . or ..
+                        rule: self.startsWith('/') && !self.matches('//|/[.][.]?(/|$)|^/$')
+                      - message: /tenure belongs to the sandbox
+                        rule: self != '/tenure' && !self.startsWith('/tenure/')
+                    readOnly:
+                      type: boolean
+                      description: Mount it read-only.
+                    subPath:
+                      maxLength: 1024
+                      type: string
+                      description: Mount this path inside the volume, not its root.
+                  required:
+                  - name
+                  - mountPath
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - mountPath
+                x-kubernetes-list-type: map
+                description: Where to mount the volumes of spec.pod.volumes.
+              imagePullPolicy:
+                enum:
+                - Always
+                - IfNotPresent
+                - Never
+                type: string
+                description: When to pull the image, as on a container.
+              goal:
+                maxLength: 32000
+                type: string
+                description: The agent's task, given to it word for word as $TENURE_GOAL.
+              lease:
+                properties:
+                  duration:
+                    description: 'How long the agent may work, counted from its start. There is no unlimited lease. Default:
+                      120s.'
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a duration from 100ms to 30d, written like 400ms, 90s, 1h30m or 14d; a bare integer
+                        is seconds
+                      rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                        && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                        ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                        ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''100ms'') && t <= timestamp(0)
+                        + duration(''2592000000ms''))'
+                  grace:
+                    description: 'Time between SIGTERM and SIGKILL, for every kind of stop. Default: 400ms.'
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 10m, written like 400ms, 90s, 1h30m or 14d; a bare integer is
+                        seconds
+                      rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                        && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                        ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                        ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''0ms'') && t <= timestamp(0)
+                        + duration(''600000ms''))'
+                type: object
+                description: The time that the agent cannot outlive.
+              timeouts:
+                properties:
+                  start:
+                    description: 'From being placed on a node to the agent''s start. Covers pulling the image and mounting
+                      volumes. Default: 10m.'
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1s to 24h, written like 400ms, 90s, 1h30m or 14d; a bare integer is
+                        seconds
+                      rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                        && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                        ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                        ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''1000ms'') && t <= timestamp(0)
+                        + duration(''86400000ms''))'
+                  wait:
+                    description: 'The longest stretch that the run may wait for quota or a node. Default: 30d.'
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1s to 365d, written like 400ms, 90s, 1h30m or 14d; a bare integer is
+                        seconds
+                      rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                        && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                        ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                        ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''1000ms'') && t <= timestamp(0)
+                        + duration(''31536000000ms''))'
+                  heartbeat:
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a duration from 100ms to 30d, written like 400ms, 90s, 1h30m or 14d; a bare integer
+                        is seconds
+                      rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                        && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                        ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                        ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''100ms'') && t <= timestamp(0)
+                        + duration(''2592000000ms''))'
+                    description: Stop the agent when the file $TENURE_HEARTBEAT goes untouched for this long. Unset means
+                      no heartbeat.
+                  total:
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1s to 365d, written like 400ms, 90s, 1h30m or 14d; a bare integer is
+                        seconds
+                      rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                        && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                        ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                        ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''1000ms'') && t <= timestamp(0)
+                        + duration(''31536000000ms''))'
+                    description: Wall-clock time from the run's creation, waiting included. Unset means no such limit.
+                type: object
+                description: Limits on everything but working time.
+              pod:
+                properties:
+                  labels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: keys must look like name or example.com/name, with a name of at most 63 characters
+                      rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    - message: keys under tenure.dev/ are set by tenure
+                      rule: self.all(key, !key.startsWith('tenure.dev/'))
+                    description: Labels for the pod.
+                  annotations:
+                    additionalProperties:
+                      maxLength: 65536
+                      type: string
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: keys must look like name or example.com/name, with a name of at most 63 characters
+                      rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    - message: keys under tenure.dev/ are set by tenure
+                      rule: self.all(key, !key.startsWith('tenure.dev/'))
+                    - message: a run cannot change its AppArmor profile
+                      rule: self.all(key, !key.startsWith('container.apparmor.security.beta.kubernetes.io/'))
+                    description: Annotations for the pod.
+                  nodeSelector:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: keys must look like name or example.com/name, with a name of at most 63 characters
+                      rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    description: Labels that the node must have.
+                  tolerations:
+                    items:
+                      properties:
+                        key:
+                          maxLength: 317
+                          type: string
+                          description: The taint's key. Unset, with Exists, means every taint.
+                        operator:
+                          enum:
+                          - Exists
+                          - Equal
+                          type: string
+                          description: How the taint's value is matched.
+                        value:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                          description: The taint's value.
+                        effect:
+                          enum:
+                          - ''
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                          type: string
+                          description: The taint's effect. Unset means all.
+                        tolerationSeconds:
+                          type: integer
+                          description: How long a NoExecute taint is tolerated.
+                      type: object
+                    maxItems: 64
+                    type: array
+                    description: Node taints that the pod tolerates.
+                  affinity:
+                    properties:
+                      nodeAffinity:
+                        properties:
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            properties:
+                              nodeSelectorTerms:
+                                description: Alternatives, one of which must hold.
+                                items:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field to look at.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it relates to the values.
+                                            enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                            - Gt
+                                            - Lt
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 256
+                                            type: array
+                                            description: The values to compare with.
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: Requirements on labels, all of which must hold.
+                                    matchFields:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field to look at.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it relates to the values.
+                                            enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                            - Gt
+                                            - Lt
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 256
+                                            type: array
+                                            description: The values to compare with.
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: Requirements on the node's fields, all of which must hold.
+                                  type: object
+                                maxItems: 16
+                                type: array
+                            required:
+                            - nodeSelectorTerms
+                            type: object
+                            description: What must hold.
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                weight:
+                                  description: How much this preference counts.
+                                  maximum: 100
+                                  minimum: 1
+                                  type: integer
+                                preference:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field to look at.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it relates to the values.
+                                            enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                            - Gt
+                                            - Lt
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 256
+                                            type: array
+                                            description: The values to compare with.
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: Requirements on labels, all of which must hold.
+                                    matchFields:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field to look at.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it relates to the values.
+                                            enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                            - Gt
+                                            - Lt
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 256
+                                            type: array
+                                            description: The values to compare with.
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: Requirements on the node's fields, all of which must hold.
+                                  type: object
+                                  description: The nodes to prefer.
+                              required:
+                              - weight
+                              - preference
+                              type: object
+                            maxItems: 16
+                            type: array
+                            description: What should hold.
+                        type: object
+                        description: Which nodes to run on.
+                      podAffinity:
+                        properties:
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                topologyKey:
+                                  description: The node label that defines "the same place".
+                                  maxLength: 317
+                                  type: string
+                                labelSelector:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field to look at.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it relates to the values.
+                                            enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                            - Gt
+                                            - Lt
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 256
+                                            type: array
+                                            description: The values to compare with.
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: Requirements on labels, all of which must hold.
+                                    matchLabels:
+                                      additionalProperties:
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                        type: string
+                                      maxProperties: 64
+                                      type: object
+                                      description: Labels that must have these values.
+                                  type: object
+                                  description: The pods in question.
+                                namespaces:
+                                  items:
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                  description: Their namespaces. Unset means the run's.
+                                namespaceSelector:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field to look at.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it relates to the values.
+                                            enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                            - Gt
+                                            - Lt
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 256
+                                            type: array
+                                            description: The values to compare with.
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: Requirements on labels, all of which must hold.
+                                    matchLabels:
+                                      additionalProperties:
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                        type: string
+                                      maxProperties: 64
+                                      type: object
+                                      description: Labels that must have these values.
+                                  type: object
+                                  description: Their namespaces, by label.
+                                matchLabelKeys:
+                                  items:
+                                    maxLength: 317
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                  description: Labels whose values they share with this pod.
+                                mismatchLabelKeys:
+                                  items:
+                                    maxLength: 317
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                  description: Labels whose values they do not share with this pod.
+                              required:
+                              - topologyKey
+                              type: object
+                            maxItems: 16
+                            type: array
+                            description: What must hold.
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                weight:
+                                  description: How much this preference counts.
+                                  maximum: 100
+                                  minimum: 1
+                                  type: integer
+                                podAffinityTerm:
+                                  properties:
+                                    topologyKey:
+                                      description: The node label that defines "the same place".
+                                      maxLength: 317
+                                      type: string
+                                    labelSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                description: The label or field to look at.
+                                                maxLength: 317
+                                                type: string
+                                              operator:
+                                                description: How it relates to the values.
+                                                enum:
+                                                - In
+                                                - NotIn
+                                                - Exists
+                                                - DoesNotExist
+                                                - Gt
+                                                - Lt
+                                                type: string
+                                              values:
+                                                items:
+                                                  maxLength: 317
+                                                  type: string
+                                                maxItems: 256
+                                                type: array
+                                                description: The values to compare with.
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          maxItems: 16
+                                          type: array
+                                          description: Requirements on labels, all of which must hold.
+                                        matchLabels:
+                                          additionalProperties:
+                                            maxLength: 63
+                                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                            type: string
+                                          maxProperties: 64
+                                          type: object
+                                          description: Labels that must have these values.
+                                      type: object
+                                      description: The pods in question.
+                                    namespaces:
+                                      items:
+                                        maxLength: 63
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                        type: string
+                                      maxItems: 16
+                                      type: array
+                                      description: Their namespaces. Unset means the run's.
+                                    namespaceSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                description: The label or field to look at.
+                                                maxLength: 317
+                                                type: string
+                                              operator:
+                                                description: How it relates to the values.
+                                                enum:
+                                                - In
+                                                - NotIn
+                                                - Exists
+                                                - DoesNotExist
+                                                - Gt
+                                                - Lt
+                                                type: string
+                                              values:
+                                                items:
+                                                  maxLength: 317
+                                                  type: string
+                                                maxItems: 256
+                                                type: array
+                                                description: The values to compare with.
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          maxItems: 16
+                                          type: array
+                                          description: Requirements on labels, all of which must hold.
+                                        matchLabels:
+                                          additionalProperties:
+                                            maxLength: 63
+                                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                            type: string
+                                          maxProperties: 64
+                                          type: object
+                                          description: Labels that must have these values.
+                                      type: object
+                                      description: Their namespaces, by label.
+                                    matchLabelKeys:
+                                      items:
+                                        maxLength: 317
+                                        type: string
+                                      maxItems: 16
+                                      type: array
+                                      description: Labels whose values they share with this pod.
+                                    mismatchLabelKeys:
+                                      items:
+                                        maxLength: 317
+                                        type: string
+                                      maxItems: 16
+                                      type: array
+                                      description: Labels whose values they do not share with this pod.
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                  description: The pods in question.
+                              required:
+                              - weight
+                              - podAffinityTerm
+                              type: object
+                            maxItems: 16
+                            type: array
+                            description: What should hold.
+                        type: object
+                        description: Which pods to run beside.
+                      podAntiAffinity:
+                        properties:
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                topologyKey:
+                                  description: The node label that defines "the same place".
+                                  maxLength: 317
+                                  type: string
+                                labelSelector:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field to look at.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it relates to the values.
+                                            enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                            - Gt
+                                            - Lt
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 256
+                                            type: array
+                                            description: The values to compare with.
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: Requirements on labels, all of which must hold.
+                                    matchLabels:
+                                      additionalProperties:
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                        type: string
+                                      maxProperties: 64
+                                      type: object
+                                      description: Labels that must have these values.
+                                  type: object
+                                  description: The pods in question.
+                                namespaces:
+                                  items:
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                  description: Their namespaces. Unset means the run's.
+                                namespaceSelector:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            description: The label or field to look at.
+                                            maxLength: 317
+                                            type: string
+                                          operator:
+                                            description: How it relates to the values.
+                                            enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                            - Gt
+                                            - Lt
+                                            type: string
+                                          values:
+                                            items:
+                                              maxLength: 317
+                                              type: string
+                                            maxItems: 256
+                                            type: array
+                                            description: The values to compare with.
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      description: Requirements on labels, all of which must hold.
+                                    matchLabels:
+                                      additionalProperties:
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                        type: string
+                                      maxProperties: 64
+                                      type: object
+                                      description: Labels that must have these values.
+                                  type: object
+                                  description: Their namespaces, by label.
+                                matchLabelKeys:
+                                  items:
+                                    maxLength: 317
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                  description: Labels whose values they share with this pod.
+                                mismatchLabelKeys:
+                                  items:
+                                    maxLength: 317
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                  description: Labels whose values they do not share with this pod.
+                              required:
+                              - topologyKey
+                              type: object
+                            maxItems: 16
+                            type: array
+                            description: What must hold.
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                weight:
+                                  description: How much this preference counts.
+                                  maximum: 100
+                                  minimum: 1
+                                  type: integer
+                                podAffinityTerm:
+                                  properties:
+                                    topologyKey:
+                                      description: The node label that defines "the same place".
+                                      maxLength: 317
+                                      type: string
+                                    labelSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                description: The label or field to look at.
+                                                maxLength: 317
+                                                type: string
+                                              operator:
+                                                description: How it relates to the values.
+                                                enum:
+                                                - In
+                                                - NotIn
+                                                - Exists
+                                                - DoesNotExist
+                                                - Gt
+                                                - Lt
+                                                type: string
+                                              values:
+                                                items:
+                                                  maxLength: 317
+                                                  type: string
+                                                maxItems: 256
+                                                type: array
+                                                description: The values to compare with.
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          maxItems: 16
+                                          type: array
+                                          description: Requirements on labels, all of which must hold.
+                                        matchLabels:
+                                          additionalProperties:
+                                            maxLength: 63
+                                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                            type: string
+                                          maxProperties: 64
+                                          type: object
+                                          description: Labels that must have these values.
+                                      type: object
+                                      description: The pods in question.
+                                    namespaces:
+                                      items:
+                                        maxLength: 63
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                        type: string
+                                      maxItems: 16
+                                      type: array
+                                      description: Their namespaces. Unset means the run's.
+                                    namespaceSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                description: The label or field to look at.
+                                                maxLength: 317
+                                                type: string
+                                              operator:
+                                                description: How it relates to the values.
+                                                enum:
+                                                - In
+                                                - NotIn
+                                                - Exists
+                                                - DoesNotExist
+                                                - Gt
+                                                - Lt
+                                                type: string
+                                              values:
+                                                items:
+                                                  maxLength: 317
+                                                  type: string
+                                                maxItems: 256
+                                                type: array
+                                                description: The values to compare with.
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          maxItems: 16
+                                          type: array
+                                          description: Requirements on labels, all of which must hold.
+                                        matchLabels:
+                                          additionalProperties:
+                                            maxLength: 63
+                                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                            type: string
+                                          maxProperties: 64
+                                          type: object
+                                          description: Labels that must have these values.
+                                      type: object
+                                      description: Their namespaces, by label.
+                                    matchLabelKeys:
+                                      items:
+                                        maxLength: 317
+                                        type: string
+                                      maxItems: 16
+                                      type: array
+                                      description: Labels whose values they share with this pod.
+                                    mismatchLabelKeys:
+                                      items:
+                                        maxLength: 317
+                                        type: string
+                                      maxItems: 16
+                                      type: array
+                                      description: Labels whose values they do not share with this pod.
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                  description: The pods in question.
+                              required:
+                              - weight
+                              - podAffinityTerm
+                              type: object
+                            maxItems: 16
+                            type: array
+                            description: What should hold.
+                        type: object
+                        description: Which pods to keep away from.
+                    type: object
+                    description: Where the pod should and should not run.
+                  runtimeClassName:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                    description: A RuntimeClass, such as one for gVisor or Kata.
+                  priorityClassName:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                    description: A PriorityClass.
+                  serviceAccountName:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                    description: A service account whose API token the agent gets. Unset means no token.
+                  imagePullSecrets:
+                    items:
+                      properties:
+                        name:
+                          description: Name of the object, in the run's namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    type: array
+                    description: Secrets with registry credentials.
+                  volumes:
+                    items:
+                      properties:
+                        name:
+                          description: The name that volumeMounts refer to.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: names that start with tenure- are the sandbox's
+                            rule: '!self.startsWith(''tenure-'')'
+                        configMap:
+                          properties:
+                            defaultMode:
+                              maximum: 511
+                              minimum: 0
+                              type: integer
+                              description: Permission bits of files that set none.
+                            items:
+                              items:
+                                properties:
+                                  path:
+                                    description: Where the file goes, relative to the volume.
+                                    maxLength: 1024
+                                    type: string
+                                  mode:
+                                    maximum: 511
+                                    minimum: 0
+                                    type: integer
+                                    description: Its permission bits.
+                                  key:
+                                    description: The key that it holds.
+                                    maxLength: 317
+                                    type: string
+                                required:
+                                - path
+                                - key
+                                type: object
+                              maxItems: 64
+                              type: array
+                              description: The keys to turn into files. Unset means all.
+                            name:
+                              description: Name of the object, in the run's namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            optional:
+                              type: boolean
+                              description: Start even if it does not exist.
+                          required:
+                          - name
+                          type: object
+                          description: A ConfigMap, as files.
+                        secret:
+                          properties:
+                            defaultMode:
+                              maximum: 511
+                              minimum: 0
+                              type: integer
+                              description: Permission bits of files that set none.
+                            items:
+                              items:
+                                properties:
+                                  path:
+                                    description: Where the file goes, relative to the volume.
+                                    maxLength: 1024
+                                    type: string
+                                  mode:
+                                    maximum: 511
+                                    minimum: 0
+                                    type: integer
+                                    description: Its permission bits.
+                                  key:
+                                    description: The key that it holds.
+                                    maxLength: 317
+                                    type: string
+                                required:
+                                - path
+                                - key
+                                type: object
+                              maxItems: 64
+                              type: array
+                              description: The keys to turn into files. Unset means all.
+                            secretName:
+                              description: Name of the Secret, in the run's namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            optional:
+                              type: boolean
+                              description: Start even if it does not exist.
+                          required:
+                          - secretName
+                          type: object
+                          description: A Secret, as files.
+                        emptyDir:
+                          properties:
+                            medium:
+                              enum:
+                              - ''
+                              - Memory
+                              type: string
+                              description: Memory keeps it in RAM, counted against the memory limit.
+                            sizeLimit:
+                              maxLength: 32
+                              minimum: 0
+                              pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                              x-kubernetes-int-or-string: true
+                              description: The pod is evicted when it holds more.
+                          type: object
+                          description: Scratch space that dies with the pod.
+                        persistentVolumeClaim:
+                          properties:
+                            claimName:
+                              description: Name of the PersistentVolumeClaim, in the run's namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            readOnly:
+                              type: boolean
+                              description: Attach it read-only.
+                          required:
+                          - claimName
+                          type: object
+                          description: A claim of your own. tenure never deletes it.
+                        projected:
+                          properties:
+                            defaultMode:
+                              maximum: 511
+                              minimum: 0
+                              type: integer
+                              description: Permission bits of files that set none.
+                            sources:
+                              description: What to put in the volume.
+                              items:
+                                properties:
+                                  configMap:
+                                    properties:
+                                      items:
+                                        items:
+                                          properties:
+                                            path:
+                                              description: Where the file goes, relative to the volume.
+                                              maxLength: 1024
+                                              type: string
+                                            mode:
+                                              maximum: 511
+                                              minimum: 0
+                                              type: integer
+                                              description: Its permission bits.
+                                            key:
+                                              description: The key that it holds.
+                                              maxLength: 317
+                                              type: string
+                                          required:
+                                          - path
+                                          - key
+                                          type: object
+                                        maxItems: 64
+                                        type: array
+                                        description: The keys to turn into files. Unset means all.
+                                      name:
+                                        description: Name of the object, in the run's namespace.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                      optional:
+                                        type: boolean
+                                        description: Start even if it does not exist.
+                                    required:
+                                    - name
+                                    type: object
+                                    description: Keys of a ConfigMap.
+                                  secret:
+                                    properties:
+                                      items:
+                                        items:
+                                          properties:
+                                            path:
+                                              description: Where the file goes, relative to the volume.
+                                              maxLength: 1024
+                                              type: string
+                                            mode:
+                                              maximum: 511
+                                              minimum: 0
+                                              type: integer
+                                              description: Its permission bits.
+                                            key:
+                                              description: The key that it holds.
+                                              maxLength: 317
+                                              type: string
+                                          required:
+                                          - path
+                                          - key
+                                          type: object
+                                        maxItems: 64
+                                        type: array
+                                        description: The keys to turn into files. Unset means all.
+                                      name:
+                                        description: Name of the object, in the run's namespace.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                      optional:
+                                        type: boolean
+                                        description: Start even if it does not exist.
+                                    required:
+                                    - name
+                                    type: object
+                                    description: Keys of a Secret.
+                                  downwardAPI:
+                                    properties:
+                                      items:
+                                        description: The fields to turn into files.
+                                        items:
+                                          properties:
+                                            path:
+                                              description: Where the file goes, relative to the volume.
+                                              maxLength: 1024
+                                              type: string
+                                            mode:
+                                              maximum: 511
+                                              minimum: 0
+                                              type: integer
+                                              description: Its permission bits.
+                                            fieldRef:
+                                              properties:
+                                                apiVersion:
+                                                  maxLength: 317
+                                                  type: string
+                                                  description: Version of the pod schema that the path is written for.
+                                                fieldPath:
+                                                  description: Path of the pod's field, such as metadata.name.
+                                                  maxLength: 317
+                                                  type: string
+                                              required:
+                                              - fieldPath
+                                              type: object
+                                              description: The field of the pod that it holds.
+                                            resourceFieldRef:
+                                              properties:
+                                                resource:
+                                                  description: The resource to read, such as limits.memory.
+                                                  maxLength: 317
+                                                  type: string
+                                                containerName:
+                                                  maxLength: 63
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                                  type: string
+                                                  description: The container to read it from. A sandbox has one, named agent.
+                                                divisor:
+                                                  maxLength: 32
+                                                  minimum: 0
+                                                  pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                  x-kubernetes-int-or-string: true
+                                                  description: The unit to express it in.
+                                              required:
+                                              - resource
+                                              type: object
+                                              description: The request or limit that it holds.
+                                          required:
+                                          - path
+                                          type: object
+                                        maxItems: 64
+                                        type: array
+                                    required:
+                                    - items
+                                    type: object
+                                    description: Fields of the pod.
+                                  serviceAccountToken:
+                                    properties:
+                                      path:
+                                        description: Where the token goes, relative to the volume.
+                                        maxLength: 1024
+                                        type: string
+                                      audience:
+                                        maxLength: 317
+                                        type: string
+                                        description: Who the token is for.
+                                      expirationSeconds:
+                                        maximum: 4294967296
+                                        minimum: 600
+                                        type: integer
+                                        description: How long each token lasts.
+                                    required:
+                                    - path
+                                    type: object
+                                    description: A token of the pod's service account.
+                                type: object
+                                x-kubernetes-validations:
+                                - message: needs exactly one of configMap, secret, downwardAPI, serviceAccountToken
+                                  rule: '[has(self.configMap), has(self.secret), has(self.downwardAPI), has(self.serviceAccountToken)].exists_one(set,
+                                    set)'
+                              maxItems: 16
+                              type: array
+                          required:
+                          - sources
+                          type: object
+                          description: Several sources in one directory.
+                        downwardAPI:
+                          properties:
+                            defaultMode:
+                              maximum: 511
+                              minimum: 0
+                              type: integer
+                              description: Permission bits of files that set none.
+                            items:
+                              description: The fields to turn into files.
+                              items:
+                                properties:
+                                  path:
+                                    description: Where the file goes, relative to the volume.
+                                    maxLength: 1024
+                                    type: string
+                                  mode:
+                                    maximum: 511
+                                    minimum: 0
+                                    type: integer
+                                    description: Its permission bits.
+                                  fieldRef:
+                                    properties:
+                                      apiVersion:
+                                        maxLength: 317
+                                        type: string
+                                        description: Version of the pod schema that the path is written for.
+                                      fieldPath:
+                                        description: Path of the pod's field, such as metadata.name.
+                                        maxLength: 317
+                                        type: string
+                                    required:
+                                    - fieldPath
+                                    type: object
+                                    description: The field of the pod that it holds.
+                                  resourceFieldRef:
+                                    properties:
+                                      resource:
+                                        description: The resource to read, such as limits.memory.
+                                        maxLength: 317
+                                        type: string
+                                      containerName:
+                                        maxLength: 63
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                        type: string
+                                        description: The container to read it from. A sandbox has one, named agent.
+                                      divisor:
+                                        maxLength: 32
+                                        minimum: 0
+                                        pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                        x-kubernetes-int-or-string: true
+                                        description: The unit to express it in.
+                                    required:
+                                    - resource
+                                    type: object
+                                    description: The request or limit that it holds.
+                                required:
+                                - path
+                                type: object
+                              maxItems: 64
+                              type: array
+                          required:
+                          - items
+                          type: object
+                          description: Fields of the pod, as files.
+                        csi:
+                          properties:
+                            driver:
+                              description: Name of the CSI driver.
+                              maxLength: 317
+                              type: string
+                            readOnly:
+                              type: boolean
+                              description: Attach it read-only.
+                            fsType:
+                              maxLength: 317
+                              type: string
+                              description: File system to mount it as.
+                            volumeAttributes:
+                              additionalProperties:
+                                maxLength: 65536
+                                type: string
+                              maxProperties: 32
+                              type: object
+                              description: Settings for the driver.
+                            nodePublishSecretRef:
+                              properties:
+                                name:
+                                  description: Name of the object, in the run's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                              description: A Secret to hand to the driver.
+                          required:
+                          - driver
+                          type: object
+                          description: An inline volume of a CSI driver.
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: needs exactly one of configMap, secret, emptyDir, persistentVolumeClaim, projected, downwardAPI,
+                          csi
+                        rule: '[has(self.configMap), has(self.secret), has(self.emptyDir), has(self.persistentVolumeClaim),
+                          has(self.projected), has(self.downwardAPI), has(self.csi)].exists_one(set, set)'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                    description: Volumes for spec.volumeMounts.
+                  runAsUser:
+                    description: 'The agent''s user and group ID, whatever the image says. Default: 1000.'
+                    maximum: 2147483647
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: 'must be above 0: a sandbox never runs as root'
+                      rule: self > 0
+                  readOnlyRootFilesystem:
+                    description: 'Mount the image read-only. /workspace, /tmp and $HOME stay writable. Default: false.'
+                    type: boolean
+                type: object
+                description: Placement, identity and volumes of the sandbox's pod.
+            required:
+            - image
+            - command
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .volumeMounts
+              message: names a volume that pod.volumes does not have
+              rule: '!has(self.volumeMounts) || self.volumeMounts.all(mount, has(self.pod) && has(self.pod.volumes) && self.pod.volumes.exists(volume,
+                volume.name == mount.name))'
+            - fieldPath: .image
+              message: cannot change after creation; make a new run
+              rule: self.?image == oldSelf.?image
+            - fieldPath: .command
+              message: cannot change after creation; make a new run
+              rule: self.?command == oldSelf.?command
+            - fieldPath: .args
+              message: cannot change after creation; make a new run
+              rule: self.?args == oldSelf.?args
+            - fieldPath: .env
+              message: cannot change after creation; make a new run
+              rule: self.?env == oldSelf.?env
+            - fieldPath: .envFrom
+              message: cannot change after creation; make a new run
+              rule: self.?envFrom == oldSelf.?envFrom
+            - fieldPath: .resources
+              message: cannot change after creation; make a new run
+              rule: self.?resources == oldSelf.?resources
+            - fieldPath: .workingDir
+              message: cannot change after creation; make a new run
+              rule: self.?workingDir == oldSelf.?workingDir
+            - fieldPath: .volumeMounts
+              message: cannot change after creation; make a new run
+              rule: self.?volumeMounts == oldSelf.?volumeMounts
+            - fieldPath: .imagePullPolicy
+              message: cannot change after creation; make a new run
+              rule: self.?imagePullPolicy == oldSelf.?imagePullPolicy
+            - fieldPath: .goal
+              message: cannot change after creation; make a new run
+              rule: self.?goal == oldSelf.?goal
+            - fieldPath: .lease
+              message: cannot change after creation; make a new run
+              rule: self.?lease == oldSelf.?lease
+            - fieldPath: .timeouts
+              message: cannot change after creation; make a new run
+              rule: self.?timeouts == oldSelf.?timeouts
+            - fieldPath: .pod
+              message: cannot change after creation; make a new run
+              rule: self.?pod == oldSelf.?pod
+            - fieldPath: .desiredState
+              message: Cancelled is final; make a new run
+              rule: oldSelf.?desiredState.orValue('') != 'Cancelled' || self.?desiredState.orValue('') == 'Cancelled'
+            description: What to run. Only desiredState and ttlAfterFinished may change after creation.
+          status:
+            properties:
+              observedGeneration:
+                description: The generation of the spec that this status describes; -1 until tenure has seen the run.
+                type: integer
+              phase:
+                enum:
+                - Created
+                - Initialized
+                - Running
+                - Succeeded
+                - Aborted
+                - Failed
+                type: string
+                description: Where the run stands. Succeeded, Aborted and Failed are final.
+              reason:
+                enum:
+                - WaitingForQuota
+                - Starting
+                - Unschedulable
+                - ImageUnavailable
+                - ConfigMissing
+                - Working
+                - Stopping
+                - Completed
+                - LeaseExpired
+                - HeartbeatLost
+                - WaitTimeout
+                - TotalTimeout
+                - Cancelled
+                - Deleted
+                - Error
+                - OOMKilled
+                - StartError
+                - StartTimeout
+                - Evicted
+                - NodeLost
+                - Rejected
+                - Restored
+                type: string
+                description: Why it is in that phase, in one word.
+              message:
+                maxLength: 1024
+                type: string
+                description: Why it is in that phase, in a sentence.
+              attempt:
+                type: integer
+                description: Number of the latest attempt.
+              podName:
+                maxLength: 317
+                type: string
+                description: The latest attempt's pod, for kubectl logs.
+              exitCode:
+                type: integer
+                description: Exit code of the latest attempt. It is 0 only if the agent exited 0 before any stop.
+              lease:
+                properties:
+                  used:
+                    description: 'Working time used by attempts that have ended. Default: 0s.'
+                    maxLength: 32
+                    type: string
+                  expiresAt:
+                    format: date-time
+                    type: string
+                    description: When the lease runs out, while the agent is at work.
+                type: object
+                description: How much of the lease is gone.
+              stop:
+                properties:
+                  reason:
+                    enum:
+                    - WaitingForQuota
+                    - Starting
+                    - Unschedulable
+                    - ImageUnavailable
+                    - ConfigMissing
+                    - Working
+                    - Stopping
+                    - Completed
+                    - LeaseExpired
+                    - HeartbeatLost
+                    - WaitTimeout
+                    - TotalTimeout
+                    - Cancelled
+                    - Deleted
+                    - Error
+                    - OOMKilled
+                    - StartError
+                    - StartTimeout
+                    - Evicted
+                    - NodeLost
+                    - Rejected
+                    - Restored
+                    type: string
+                    description: Why.
+                  message:
+                    description: The same in words.
+                    maxLength: 1024
+                    type: string
+                  at:
+                    description: When.
+                    format: date-time
+                    type: string
+                required:
+                - reason
+                - message
+                - at
+                type: object
+                description: Why the run was told to stop, from that moment on.
+              waitingSince:
+                format: date-time
+                type: string
+                description: Start of the stretch that timeouts.wait limits.
+              startedAt:
+                format: date-time
+                type: string
+                description: When the agent first started.
+              finishedAt:
+                format: date-time
+                type: string
+                description: When the run reached its final phase.
+              attempts:
+                description: The last few attempts, oldest first.
+                items:
+                  description: One pod, from its creation to the proof of its death.
+                  properties:
+                    attempt:
+                      description: The attempt that it belongs to, from 1.
+                      type: integer
+                    podName:
+                      description: Name of the pod.
+                      maxLength: 317
+                      type: string
+                    podUID:
+                      description: The one pod that is allowed to start.
+                      maxLength: 317
+                      type: string
+                    nodeName:
+                      maxLength: 317
+                      type: string
+                      description: The node that it was placed on.
+                    lease:
+                      description: The working time that it was given.
+                      maxLength: 32
+                      type: string
+                    startBy:
+                      description: The watchdog refuses to start after this.
+                      format: date-time
+                      type: string
+                    startedAt:
+                      format: date-time
+                      type: string
+                      description: When the command started.
+                    stop:
+                      properties:
+                        reason:
+                          enum:
+                          - WaitingForQuota
+                          - Starting
+                          - Unschedulable
+                          - ImageUnavailable
+                          - ConfigMissing
+                          - Working
+                          - Stopping
+                          - Completed
+                          - LeaseExpired
+                          - HeartbeatLost
+                          - WaitTimeout
+                          - TotalTimeout
+                          - Cancelled
+                          - Deleted
+                          - Error
+                          - OOMKilled
+                          - StartError
+                          - StartTimeout
+                          - Evicted
+                          - NodeLost
+                          - Rejected
+                          - Restored
+                          type: string
+                          description: Why.
+                        message:
+                          description: The same in words.
+                          maxLength: 1024
+                          type: string
+                        at:
+                          description: When.
+                          format: date-time
+                          type: string
+                      required:
+                      - reason
+                      - message
+                      - at
+                      type: object
+                      description: Why it was told to stop, if it was.
+                    endedAt:
+                      format: date-time
+                      type: string
+                      description: When it was known to be dead.
+                    reason:
+                      enum:
+                      - WaitingForQuota
+                      - Starting
+                      - Unschedulable
+                      - ImageUnavailable
+                      - ConfigMissing
+                      - Working
+                      - Stopping
+                      - Completed
+                      - LeaseExpired
+                      - HeartbeatLost
+                      - WaitTimeout
+                      - TotalTimeout
+                      - Cancelled
+                      - Deleted
+                      - Error
+                      - OOMKilled
+                      - StartError
+                      - StartTimeout
+                      - Evicted
+                      - NodeLost
+                      - Rejected
+                      - Restored
+                      type: string
+                      description: How it ended.
+                    exitCode:
+                      type: integer
+                      description: Exit code of the container.
+                  required:
+                  - attempt
+                  - podName
+                  - podUID
+                  - lease
+                  - startBy
+                  type: object
+                maxItems: 5
+                type: array
+              conditions:
+                description: Admitted, Finished, CleanedUp, and Ready, Reconciling and Stalled as kstatus reads them.
+                items:
+                  properties:
+                    type:
+                      enum:
+                      - Admitted
+                      - Finished
+                      - CleanedUp
+                      - Ready
+                      - Reconciling
+                      - Stalled
+                      type: string
+                      description: What the condition is about.
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      type: string
+                    reason:
+                      description: Why, in one word.
+                      maxLength: 317
+                      type: string
+                    message:
+                      description: Why, in a sentence.
+                      maxLength: 1024
+                      type: string
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that it describes.
+                      type: integer
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  - observedGeneration
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              resolved:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                description: The settings that the run was admitted with, defaults included.
+            type: object
+            description: Where the run stands. Written by tenure alone.
+            default:
+              observedGeneration: -1
+        required:
+        - spec
+        type: object
+{{- end }}

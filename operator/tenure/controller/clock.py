@@ -1,0 +1,13 @@
+"""The one place where the controller reads the time."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import TypeAlias
+
+Clock: TypeAlias = Callable[[], datetime]
+
+
+def wall_clock() -> datetime:
+    """Cut to milliseconds, as a status stores it, so that what is read back equals what was written."""
+    now = datetime.now(UTC)
+    return now.replace(microsecond=now.microsecond // 1000 * 1000)

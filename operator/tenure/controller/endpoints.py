@@ -1,0 +1,31 @@
+"""The controller's HTTP port: metrics and probes. It is served by the event loop, so a stuck loop fails the probes."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+from prometheus_client.aiohttp import make_aiohttp_handler
+
+from tenure.controller.controller import Controller
+
+
+@asynccontextmanager
+async def serving(controller: Controller, host: str | None, port: int) -> AsyncIterator[None]:
+    async def alive(_: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    async def ready(request: web.Request) -> web.Response:
+        if not controller.ready:
+            raise web.HTTPServiceUnavailable(text="the first listing is not done\n")
+        return await alive(request)
+
+    app = web.Application()
+    metrics = make_aiohttp_handler(controller.metrics.registry)
+    app.add_routes([web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", metrics)])
+    runner = web.AppRunner(app, access_log=None)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, host, port).start()
+        yield
+    finally:
+        await runner.cleanup()

@@ -1,0 +1,50 @@
+"""kopf's part: it watches, and each event refreshes a store. Nothing is decided in a handler."""
+
+import itertools
+from collections.abc import Awaitable, Callable
+from typing import Any, cast
+
+import kopf
+
+from tenure.api.model import Json
+from tenure.controller.cache import Cache
+from tenure.kube.resources import Resource
+from tenure.kube.store import Store
+
+
+async def watch(cache: Cache, on_exit: Callable[[], Awaitable[None]]) -> None:
+    """Feeds the cache until the process gets SIGTERM or SIGINT."""
+    registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
+    settings.posting.enabled = False
+    settings.scanning.disabled = True  # it would need the right to watch every CRD
+    settings.queueing.idle_timeout = 0.5
+    settings.watching.chunk_size = 500
+    settings.networking.error_backoffs = itertools.repeat(1.0)  # outlast an API server that is down
+    kopf.on.login(registry=registry)(kopf.login_via_client)
+
+    @kopf.on.cleanup(registry=registry)
+    async def clean_up(**_: Any) -> None:
+        await on_exit()
+
+    for resource, store in cache.stores.items():
+        _feed(store, resource, registry, settings)
+    await kopf.operator(registry=registry, settings=settings, clusterwide=True, standalone=True)
+
+
+def _feed(
+    store: Store[Any], resource: Resource, registry: kopf.OperatorRegistry, settings: kopf.OperatorSettings
+) -> None:
+    selector = (resource.group, resource.version, resource.plural)
+    if resource.label_selector:
+        settings.watching.label_selectors[selector] = resource.label_selector
+    if resource.field_selector:
+        settings.watching.field_selectors[selector] = resource.field_selector
+
+    async def on_event(event: kopf.RawEvent, **_: Any) -> None:
+        raw = cast(Json, event["object"])
+        if event["type"] == "DELETED":
+            store.drop(raw["metadata"]["uid"], int(raw["metadata"]["resourceVersion"]))
+        else:
+            store.put(raw)
+
+    kopf.on.event(*selector, id=resource.plural, registry=registry)(on_event)

@@ -1,0 +1,150 @@
+"""The API client. It speaks plain JSON, because the official client's models cost ten times as much to build."""
+
+import json
+import os
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from http import HTTPStatus
+from typing import Any, Self, cast
+from urllib.parse import urlencode
+
+import aiohttp
+from kubernetes.aio import config
+from kubernetes.aio.client import ApiClient, Configuration
+from tenacity import retry, retry_if_exception, stop_after_attempt, stop_after_delay, wait_random_exponential
+
+from tenure.api import names
+from tenure.api.model import Json
+from tenure.kube.resources import Resource
+
+_TIMEOUT_SECONDS = 35.0  # an admission webhook may take 30
+_PAGE_SIZE = 500
+_MAX_CONNECTIONS = 256
+
+
+class ApiError(Exception):
+    """A request that did not succeed. `status` is 0 if the API server gave no answer."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+    @property
+    def transient(self) -> bool:
+        return self.status in (0, HTTPStatus.TOO_MANY_REQUESTS) or self.status >= HTTPStatus.INTERNAL_SERVER_ERROR
+
+
+class NotFoundError(ApiError):
+    pass
+
+
+class ConflictError(ApiError):
+    pass
+
+
+def _error(status: int, body: bytes) -> ApiError:
+    try:
+        message = str(json.loads(body)["message"])
+    except (ValueError, KeyError, TypeError):
+        message = body.decode(errors="replace")
+    kinds: dict[int, type[ApiError]] = {HTTPStatus.NOT_FOUND: NotFoundError, HTTPStatus.CONFLICT: ConflictError}
+    return kinds.get(status, ApiError)(status, message)
+
+
+class Client:
+    def __init__(self, api: ApiClient) -> None:
+        self._api = api
+
+    @classmethod
+    @asynccontextmanager
+    async def connect(cls) -> AsyncIterator[Self]:
+        """Logs in with the pod's service account, or outside a cluster with the kubeconfig."""
+        configuration = Configuration()
+        if "KUBERNETES_SERVICE_HOST" in os.environ:
+            config.load_incluster_config(configuration)
+        else:
+            await config.load_kube_config(client_configuration=configuration)
+        configuration.connection_pool_maxsize = _MAX_CONNECTIONS
+        async with ApiClient(configuration) as api:
+            # The API server records the user agent as the manager of every field that we write.
+            api.user_agent = names.MANAGER
+            yield cls(api)
+
+    async def serves(self, resource: Resource) -> bool:
+        """Whether discovery lists the resource, which for a new CRD takes a moment."""
+        try:
+            listed = await self._request("GET", resource.api_path)
+        except NotFoundError:
+            return False
+        return any(each["name"] == resource.plural for each in listed["resources"])
+
+    async def get(self, resource: Resource, namespace: str, name: str) -> Json | None:
+        """An uncached read."""
+        try:
+            return await self._request("GET", resource.path(namespace, name))
+        except NotFoundError:
+            return None
+
+    async def pages(self, resource: Resource) -> AsyncIterator[Json]:
+        """One consistent listing of every namespace, a page at a time."""
+        query = {"labelSelector": resource.label_selector, "fieldSelector": resource.field_selector}
+        token = ""
+        while True:
+            page = await self._request("GET", resource.path(), query | {"limit": str(_PAGE_SIZE), "continue": token})
+            yield page
+            if not (token := page["metadata"].get("continue")):
+                return
+
+    async def create(self, resource: Resource, body: Json) -> Json:
+        return await self._request("POST", resource.path(body["metadata"]["namespace"]), body=body)
+
+    async def replace(self, resource: Resource, body: Json, subresource: str = "") -> Json:
+        path = resource.path(body["metadata"]["namespace"], body["metadata"]["name"], subresource)
+        return await self._request("PUT", path, body=body)
+
+    async def apply(self, resource: Resource, body: Json) -> Json:
+        path = resource.path(body["metadata"]["namespace"], body["metadata"]["name"])
+        query = {"fieldManager": names.MANAGER, "force": "true"}
+        return await self._request("PATCH", path, query, body, "application/apply-patch+yaml")
+
+    async def patch(self, resource: Resource, namespace: str, name: str, body: Json) -> Json:
+        """A strategic merge where the kind has one. A `uid` or `resourceVersion` in the body is a precondition."""
+        style = "merge" if resource.group == names.GROUP else "strategic-merge"
+        return await self._request("PATCH", resource.path(namespace, name), {}, body, f"application/{style}-patch+json")
+
+    async def delete(
+        self, resource: Resource, namespace: str, name: str, *, uid: str, version: str | None = None, now: bool = False
+    ) -> Json:
+        """Deletes by UID, never by name alone. `now` skips the grace period."""
+        options = {"preconditions": {"uid": uid, "resourceVersion": version}, "gracePeriodSeconds": 0 if now else None}
+        return await self._request("DELETE", resource.path(namespace, name), body=options)
+
+    # Only a brief retry, for a dropped connection or a hiccup: the queue backs off, and then decides afresh.
+    @retry(
+        retry=retry_if_exception(lambda error: isinstance(error, ApiError) and error.transient),
+        stop=stop_after_attempt(3) | stop_after_delay(2),
+        wait=wait_random_exponential(0.1),
+        reraise=True,
+    )
+    async def _request(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str] | None = None,
+        body: Json | None = None,
+        content_type: str = "application/json",
+    ) -> Json:
+        headers = {"Accept": "application/json", "Content-Type": content_type}
+        _, url, headers, *_ = await self._api.param_serialize(
+            method, path, header_params=headers, auth_settings=["BearerToken"]
+        )
+        if parameters := {key: value for key, value in (query or {}).items() if value}:
+            url += f"?{urlencode(parameters)}"
+        try:
+            response: Any = await self._api.call_api(method, url, headers, body, _request_timeout=_TIMEOUT_SECONDS)
+            content = await response.read()
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise ApiError(0, f"no answer from the API server ({type(error).__name__})") from error
+        if response.status >= HTTPStatus.MULTIPLE_CHOICES:
+            raise _error(response.status, content)
+        return cast(Json, json.loads(content))

@@ -1,0 +1,32 @@
+"""The kinds of object that tenure touches, and the part of each kind that it follows."""
+
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from tenure.api import names
+
+
+@dataclass(frozen=True)
+class Resource:
+    group: str
+    version: str
+    plural: str
+    label_selector: str = ""
+    field_selector: str = ""
+
+    @property
+    def api_path(self) -> str:
+        return f"/apis/{self.group}/{self.version}" if self.group else f"/api/{self.version}"
+
+    def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:
+        scope = ("namespaces", namespace) if namespace else ()
+        parts = (*scope, self.plural, name, subresource)
+        return "/".join([self.api_path, *(quote(part, safe="") for part in parts if part)])
+
+
+RUNS = Resource(names.GROUP, names.VERSION, names.RUN_PLURAL)
+PODS = Resource("", "v1", "pods", label_selector=names.RUN_UID_LABEL)
+NODES = Resource("", "v1", "nodes")
+EVENTS = Resource("", "v1", "events", field_selector="type=Warning,involvedObject.kind=Pod,source=kubelet")
+# Selecting it by name is what lets RBAC grant this one ConfigMap and no other.
+WATCHDOGS = Resource("", "v1", "configmaps", field_selector=f"metadata.name={names.WATCHDOG_CONFIG_MAP}")

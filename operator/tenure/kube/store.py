@@ -1,0 +1,98 @@
+"""A cache of one kind of object that never goes back in time.
+
+Three sources feed it, in any order: the watch, periodic listings and the answers to our own writes. Resource
+versions settle which is newest, and a deleted object leaves a tombstone so that a late answer cannot revive it.
+"""
+
+import logging
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from typing import Generic, NamedTuple, TypeVar
+
+from tenure.api.model import Json
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+
+class _Entry(NamedTuple, Generic[T]):
+    version: int
+    value: T | None  # None for an object that is gone or of no interest
+
+
+class Store(Generic[T]):
+    def __init__(
+        self, read: Callable[[Json], T | None], group_of: Callable[[T], str], on_change: Callable[[T], None]
+    ) -> None:
+        """`read` cuts an object down to what is needed, or returns None to ignore it."""
+        self._read = read
+        self._group_of = group_of
+        self._on_change = on_change
+        self._entries: dict[str, _Entry[T]] = {}
+        self._groups: defaultdict[str, dict[str, T]] = defaultdict(dict)
+        self._gone_at_last_listing: set[str] = set()
+
+    def __iter__(self) -> Iterator[T]:
+        return (value for group in self._groups.values() for value in group.values())
+
+    def get(self, uid: str) -> T | None:
+        entry = self._entries.get(uid)
+        return entry.value if entry else None
+
+    def group(self, key: str) -> Collection[T]:
+        """The members of a group, least recently changed first."""
+        return self._groups[key].values() if key in self._groups else ()
+
+    def put(self, raw: Json) -> None:
+        uid, version = _identify(raw)
+        if uid in self._entries and self._entries[uid].version >= version:
+            return
+        try:
+            value = self._read(raw)
+        except (ValueError, KeyError):
+            log.exception(
+                "Cannot read an object", extra={key: raw["metadata"].get(key) for key in ("namespace", "name")}
+            )
+            value = None
+        self._set(uid, version, value)
+
+    def drop(self, uid: str, version: int = 0) -> None:
+        """`version` is that of the deletion, where it is known."""
+        known = self._entries[uid].version if uid in self._entries else 0
+        self._set(uid, max(version, known), None)
+
+    async def reconcile_with(self, pages: AsyncIterator[Json]) -> None:
+        """Takes in a full listing, and drops what is not in it: a watch that broke off reports no missed deletion."""
+        listed: set[str] = set()
+        listed_at = 0
+        async for page in pages:
+            listed_at = int(page["metadata"]["resourceVersion"])
+            for raw in page["items"]:
+                listed.add(raw["metadata"]["uid"])
+                self.put(raw)
+        gone = {uid for uid, entry in self._entries.items() if uid not in listed and entry.version <= listed_at}
+        for uid in gone:
+            self.drop(uid, listed_at)
+        # No answer is as late as the time between two listings.
+        for uid in gone & self._gone_at_last_listing:
+            del self._entries[uid]
+        self._gone_at_last_listing = gone
+
+    def _set(self, uid: str, version: int, value: T | None) -> None:
+        old = self.get(uid)
+        self._entries[uid] = _Entry(version, value)
+        if old is not None:
+            key = self._group_of(old)
+            del self._groups[key][uid]
+            if not self._groups[key]:
+                del self._groups[key]
+        if value is not None:
+            self._groups[self._group_of(value)][uid] = value
+        if value != old:
+            for changed in (old, value):
+                if changed is not None:
+                    self._on_change(changed)
+
+
+def _identify(raw: Json) -> tuple[str, int]:
+    return raw["metadata"]["uid"], int(raw["metadata"]["resourceVersion"])
