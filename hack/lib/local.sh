@@ -147,11 +147,11 @@ image_exists() { cluster_image_id "$1" >/dev/null 2>&1; }
 
 node_ctr() { ctr --address "$STATE/containerd.sock" --namespace k8s.io "$@"; }
 
-# Only new layers move: buildah skips those already in the layout, and tar those that containerd has.
+# Layers that containerd already has are left out of the archive, which saves most of an import's time.
 import_image() {
   local layout=$STATE/images
   rm -f "$layout/index.json"
-  buildah push --quiet --disable-compression "$1" "oci:$layout:$1"
+  buildah push --quiet "$1" "oci:$layout:$1"
   node_ctr content list --quiet | sed 's|^sha256:|blobs/sha256/|' >"$STATE/known-blobs"
   tar --create --directory "$layout" --exclude-from "$STATE/known-blobs" oci-layout index.json blobs |
     node_ctr images import - >/dev/null
