@@ -32,7 +32,7 @@
 
 #define USAGE \
     "watchdog --lease-ms N --grace-ms N --start-by UNIX_SECONDS --state-dir DIR --report FILE [--heartbeat-ms N] " \
-    "-- COMMAND [ARG...]"
+    "[--fallback-dir DIR] -- COMMAND [ARG...]"
 
 /* A duration, or an instant on the steady clock unless its name says "wall". */
 typedef int64_t nanos;
@@ -41,7 +41,8 @@ typedef int64_t nanos;
 #define SECOND (1000 * MILLISECOND)
 #define NEVER INT64_MAX
 
-#define SWEEP_TIME (50 * MILLISECOND)   /* from the end of the grace to the watchdog's own death */
+#define SWEEP_TIME (75 * MILLISECOND)   /* from the end of the lease's grace to the watchdog's own death */
+#define EARLY_SWEEP_TIME SECOND         /* the same for an earlier stop, whose cause only the report can tell */
 #define REAP_TIME SECOND                /* for killed processes to give back their memory and go */
 #define REPORT_TIME (250 * MILLISECOND) /* to count those that did not, and say so */
 #define WALL_JUMP (10 * MILLISECOND)    /* a wall clock that shifts by more than this was set */
@@ -68,6 +69,7 @@ static struct {
     nanos heartbeat; /* 0 if none is required */
     int64_t start_by_seconds;
     const char *state_dir, *report_path;
+    const char *fallback_dir; /* where the agent starts if its image names no working directory */
     char **command;
 } options;
 
@@ -275,6 +277,8 @@ static void parse_arguments(int argc, char **argv)
             options.start_by_seconds = parse_number(flag, value, 0);
         else if (strcmp(flag, "--state-dir") == 0)
             options.state_dir = value;
+        else if (strcmp(flag, "--fallback-dir") == 0)
+            options.fallback_dir = value;
         else if (strcmp(flag, "--report") != 0)
             refuse(CAUSE_START_ERROR, "%.40s is not an option; usage: " USAGE, flag);
     }
@@ -450,6 +454,13 @@ static void export_to_agent(nanos deadline)
     require(setenv("TENURE_HEARTBEAT", heartbeat.path, true) == 0, "set TENURE_HEARTBEAT");
 }
 
+static bool enter_working_directory(void)
+{
+    char root[sizeof "/"];
+    bool at_root = getcwd(root, sizeof root) != NULL;
+    return !options.fallback_dir || !at_root || chdir(options.fallback_dir) == 0;
+}
+
 /* Does not wait for the exec, which a slow volume can hold up past the deadline. */
 static void start_agent(void)
 {
@@ -459,7 +470,7 @@ static void start_agent(void)
     require(agent.pid >= 0, "fork");
     if (agent.pid == 0) {
         /* In a group of its own, the agent's `kill 0` misses the watchdog. */
-        if (setpgid(0, 0) == 0 && set_blocked_signals(0))
+        if (setpgid(0, 0) == 0 && enter_working_directory() && set_blocked_signals(0))
             execvp(options.command[0], options.command);
         int error = errno;
         bool told = write(errors[1], &error, sizeof error) == sizeof error;
@@ -689,9 +700,9 @@ static bool kill_descendants(void)
     return saw_all && !sweep.denied;
 }
 
-static void end_descendants(nanos grace_end)
+static void end_descendants(nanos grace_end, nanos latest_death)
 {
-    set_timer(death_timer, grace_end + SWEEP_TIME);
+    set_timer(death_timer, earlier(grace_end + EARLY_SWEEP_TIME, latest_death));
     if (reap())
         visit_descendants(terminate_process);
 
@@ -768,7 +779,8 @@ int main(int argc, char **argv)
     report.wall_offset = wall_offset();
     report.started_at = now();
     nanos deadline = report.started_at + options.lease;
-    require(set_timer(death_timer, deadline + options.grace + SWEEP_TIME), "arm the lease timer");
+    nanos latest_death = deadline + options.grace + SWEEP_TIME;
+    require(set_timer(death_timer, latest_death), "arm the lease timer");
     start_heartbeat();
     export_to_agent(deadline);
     start_agent();
@@ -776,7 +788,7 @@ int main(int argc, char **argv)
     struct stop stop = await_stop(deadline);
     report.cause = stop.cause;
     report.stopped_at = stop.due;
-    end_descendants(earlier(now(), deadline) + options.grace);
+    end_descendants(earlier(now(), deadline) + options.grace, latest_death);
     check_for_exec_error();
     finish(exit_code());
 }

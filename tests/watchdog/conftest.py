@@ -20,7 +20,7 @@ def faulty_binary(tmp_path_factory):
 def watchdog(request, tmp_path):
     """Starts a watchdog in `tmp_path`. `fault` names any of those in faults.c.
 
-    A busy machine can stall the watchdog for the 50 ms that it has after the grace. Tests of what it does in that time
+    A busy machine can stall the watchdog for the 75 ms that it has after the grace. Tests of what it does in that time
     ask for the fault "unhurried", which gives it longer.
     """
     with contextlib.ExitStack() as runs:

@@ -97,12 +97,11 @@ class Watchdog:
         with (directory / "stdout").open("w") as stdout, (directory / "stderr").open("w") as stderr:
             self._process = subprocess.Popen(
                 [*arguments, "--", *command],
-                cwd=directory,
                 stdin=subprocess.PIPE,
                 stdout=stdout,
                 stderr=stderr,
                 start_new_session=True,
-                **popen or {},
+                **{"cwd": directory} | (popen or {}),
             )
         self.pid = self._process.pid
 

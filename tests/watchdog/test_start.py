@@ -134,3 +134,9 @@ def test_the_watchdog_is_not_dumpable(watchdog):
     run.read_descendant()
     assert status_of(run.pid)["Gid"].split()[1] == "65534"
     assert Path(f"/proc/{run.pid}/environ").stat().st_gid == 0
+
+
+@pytest.mark.parametrize(("image_dir", "expected"), [("/", "/usr"), ("/etc", "/etc")])
+def test_the_fallback_directory_is_for_images_that_name_none(watchdog, image_dir, expected):
+    run = watchdog(sh("pwd -P"), fallback_dir="/usr", popen={"cwd": image_dir})
+    assert run.read_line() == expected

@@ -34,14 +34,9 @@ def test_a_spent_lease_ends_the_agent_at_once(watchdog):
     assert outcome(watchdog(["sleep", "20"], lease_ms=0).report()) == ("lease", 143, 143)
 
 
-def test_an_agent_that_ignores_sigterm_is_killed_after_the_grace(watchdog, tmp_path):
-    # This is the binary that ships, so on a busy machine its own timer may get there first. It must not always.
-    for _ in range(5):
-        run = watchdog(sh(STUBBORN), lease_ms=1000, grace_ms=400)
-        run.read_descendant()
-        if run.wait() != -signal.SIGKILL:
-            break
-        (tmp_path / "started").unlink()
+def test_an_agent_that_ignores_sigterm_is_killed_after_the_grace(watchdog):
+    run = watchdog(sh(STUBBORN), lease_ms=1000, grace_ms=400, fault="unhurried")
+    run.read_descendant()
     report = run.report()
     assert outcome(report) == ("lease", 137, 137)
     assert report["killedAt"] >= report["startedAt"] + 1400
@@ -206,3 +201,10 @@ def test_waiting_costs_no_cpu_and_little_memory(watchdog):
     for switches in ("voluntary_ctxt_switches", "nonvoluntary_ctxt_switches"):
         assert after[switches] == before[switches]
     assert int(after["VmHWM"].removesuffix(" kB")) < 512
+
+
+def test_a_success_stands_however_many_orphans_have_to_be_killed(watchdog):
+    run = watchdog(sh("trap '' TERM; for _ in $(seq 200); do sleep 20 & done"), grace_ms=100)
+    report = run.report()
+    assert outcome(report) == ("exit", 0, 0)
+    assert report["killed"] == 200
