@@ -1629,46 +1629,48 @@ spec:
                 volume.name == mount.name))'
             - fieldPath: .image
               message: cannot change after creation; make a new run
-              rule: self.?image == oldSelf.?image
+              rule: 'has(self.image) ? has(oldSelf.image) && self.image == oldSelf.image : !has(oldSelf.image)'
             - fieldPath: .command
               message: cannot change after creation; make a new run
-              rule: self.?command == oldSelf.?command
+              rule: 'has(self.command) ? has(oldSelf.command) && self.command == oldSelf.command : !has(oldSelf.command)'
             - fieldPath: .args
               message: cannot change after creation; make a new run
-              rule: self.?args == oldSelf.?args
+              rule: 'has(self.args) ? has(oldSelf.args) && self.args == oldSelf.args : !has(oldSelf.args)'
             - fieldPath: .env
               message: cannot change after creation; make a new run
-              rule: self.?env == oldSelf.?env
+              rule: 'has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env : !has(oldSelf.env)'
             - fieldPath: .envFrom
               message: cannot change after creation; make a new run
-              rule: self.?envFrom == oldSelf.?envFrom
+              rule: 'has(self.envFrom) ? has(oldSelf.envFrom) && self.envFrom == oldSelf.envFrom : !has(oldSelf.envFrom)'
             - fieldPath: .resources
               message: cannot change after creation; make a new run
-              rule: self.?resources == oldSelf.?resources
+              rule: 'has(self.resources) ? has(oldSelf.resources) && self.resources == oldSelf.resources : !has(oldSelf.resources)'
             - fieldPath: .workingDir
               message: cannot change after creation; make a new run
-              rule: self.?workingDir == oldSelf.?workingDir
+              rule: 'has(self.workingDir) ? has(oldSelf.workingDir) && self.workingDir == oldSelf.workingDir : !has(oldSelf.workingDir)'
             - fieldPath: .volumeMounts
               message: cannot change after creation; make a new run
-              rule: self.?volumeMounts == oldSelf.?volumeMounts
+              rule: 'has(self.volumeMounts) ? has(oldSelf.volumeMounts) && self.volumeMounts == oldSelf.volumeMounts : !has(oldSelf.volumeMounts)'
             - fieldPath: .imagePullPolicy
               message: cannot change after creation; make a new run
-              rule: self.?imagePullPolicy == oldSelf.?imagePullPolicy
+              rule: 'has(self.imagePullPolicy) ? has(oldSelf.imagePullPolicy) && self.imagePullPolicy == oldSelf.imagePullPolicy
+                : !has(oldSelf.imagePullPolicy)'
             - fieldPath: .goal
               message: cannot change after creation; make a new run
-              rule: self.?goal == oldSelf.?goal
+              rule: 'has(self.goal) ? has(oldSelf.goal) && self.goal == oldSelf.goal : !has(oldSelf.goal)'
             - fieldPath: .lease
               message: cannot change after creation; make a new run
-              rule: self.?lease == oldSelf.?lease
+              rule: 'has(self.lease) ? has(oldSelf.lease) && self.lease == oldSelf.lease : !has(oldSelf.lease)'
             - fieldPath: .timeouts
               message: cannot change after creation; make a new run
-              rule: self.?timeouts == oldSelf.?timeouts
+              rule: 'has(self.timeouts) ? has(oldSelf.timeouts) && self.timeouts == oldSelf.timeouts : !has(oldSelf.timeouts)'
             - fieldPath: .pod
               message: cannot change after creation; make a new run
-              rule: self.?pod == oldSelf.?pod
+              rule: 'has(self.pod) ? has(oldSelf.pod) && self.pod == oldSelf.pod : !has(oldSelf.pod)'
             - fieldPath: .desiredState
               message: Cancelled is final; make a new run
-              rule: oldSelf.?desiredState.orValue('') != 'Cancelled' || self.?desiredState.orValue('') == 'Cancelled'
+              rule: '!has(oldSelf.desiredState) || oldSelf.desiredState != ''Cancelled'' || has(self.desiredState) && self.desiredState
+                == ''Cancelled'''
             description: What to run. Only desiredState and ttlAfterFinished may change after creation.
           status:
             properties:

@@ -26,7 +26,12 @@ class Controls(Model):
 
 def _unchanging(field: str) -> Rule:
     # On the spec and not on the field, because a field's own rules do not run when it is set or unset.
-    return Rule(f"self.?{field} == oldSelf.?{field}", "cannot change after creation; make a new run", field=field)
+    new, old = f"self.{field}", f"oldSelf.{field}"
+    return Rule(
+        f"has({new}) ? has({old}) && {new} == {old} : !has({old})",
+        "cannot change after creation; make a new run",
+        field=field,
+    )
 
 
 class RunSpec(Settings, Controls):
@@ -34,7 +39,8 @@ class RunSpec(Settings, Controls):
         *Settings.rules,
         *(_unchanging(to_camel(name)) for name in Settings.model_fields),
         Rule(
-            "oldSelf.?desiredState.orValue('') != 'Cancelled' || self.?desiredState.orValue('') == 'Cancelled'",
+            "!has(oldSelf.desiredState) || oldSelf.desiredState != 'Cancelled'"
+            " || has(self.desiredState) && self.desiredState == 'Cancelled'",
             "Cancelled is final; make a new run",
             field="desiredState",
         ),

@@ -1,0 +1,219 @@
+"""Drives the cluster of `make up` as a user would: through the API, kubectl and helm."""
+
+import contextlib
+import json
+import subprocess
+import time
+from datetime import datetime
+from pathlib import Path
+
+from kubernetes import client, config
+from prometheus_client.parser import text_string_to_metric_families
+
+ROOT = Path(__file__).parents[2]
+BUSYBOX = "localhost/busybox:local"
+PYTHON = "localhost/tenure-sandbox:dev"
+SYSTEM = "tenure-system"
+PATIENCE_SECONDS = 90
+
+# Every test agent ends by itself within five minutes, whatever tenure does.
+HANG = "sleep 300"
+STUBBORN = "trap '' TERM; sleep 300"
+
+_GROUPS = {
+    "agentruns": "apis/tenure.dev/v1alpha1",
+    "deployments": "apis/apps/v1",
+    "validatingwebhookconfigurations": "apis/admissionregistration.k8s.io/v1",
+}
+
+
+class Fields(dict):
+    """A JSON object whose keys are attributes too. A missing one is an empty object, so paths need no guards."""
+
+    def __getattr__(self, key):
+        return self.get(key, Fields())
+
+
+class RefusedError(Exception):
+    def __init__(self, status, message):
+        super().__init__(message)
+        self.status = status
+
+
+def eventually(probe, what, patience=PATIENCE_SECONDS):
+    give_up = time.monotonic() + patience
+    while not (result := probe()):
+        assert time.monotonic() < give_up, f"gave up waiting for {what}"
+        time.sleep(0.2)
+    return result
+
+
+def seconds_between(earlier, later):
+    return (datetime.fromisoformat(later) - datetime.fromisoformat(earlier)).total_seconds()
+
+
+def condition(run, kind):
+    return next((each for each in run.status.conditions if each.type == kind), Fields())
+
+
+def outcome(run):
+    return f"{run.status.phase}/{run.status.reason}"
+
+
+def shell(*command, stdin=None, check=True):
+    done = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=240, check=False)
+    assert not check or done.returncode == 0, f"{command} failed: {done.stderr}"
+    return done
+
+
+def on_node(script):
+    return shell(ROOT / "hack/cluster", "node-exec", "sh", "-c", script, check=False).stdout
+
+
+class Api:
+    """The objects of one namespace, or those of none."""
+
+    def __init__(self, namespace=None):
+        configuration = client.Configuration()
+        config.load_kube_config(client_configuration=configuration)
+        self._host = configuration.host
+        self._http = client.ApiClient(configuration).rest_client.pool_manager
+        self.namespace = namespace
+
+    def request(self, method, path, body=None, content_type="application/json"):
+        headers = {"Content-Type": content_type}
+        answer = self._http.request(method, self._host + path, body=body and json.dumps(body), headers=headers)
+        is_json = answer.headers.get("Content-Type") == "application/json"
+        content = json.loads(answer.data, object_hook=Fields) if is_json else answer.data.decode()
+        if answer.status >= 300:
+            raise RefusedError(answer.status, content.message if is_json else content)
+        return content
+
+    def path(self, plural, name=""):
+        scope = f"/namespaces/{self.namespace}" if self.namespace else ""
+        return f"/{_GROUPS.get(plural, 'api/v1')}{scope}/{plural}/{name}".rstrip("/")
+
+    def create(self, plural, name, query="", metadata=None, **fields):
+        body = {"metadata": {"name": name, **(metadata or {})}, **fields}
+        if plural == "agentruns":
+            body |= {"apiVersion": "tenure.dev/v1alpha1", "kind": "AgentRun"}
+        return self.request("POST", f"{self.path(plural)}?fieldValidation=Strict&{query}", body)
+
+    def get(self, plural, name):
+        """The object, or an empty one if it does not exist."""
+        try:
+            return self.request("GET", self.path(plural, name))
+        except RefusedError as error:
+            if error.status != 404:
+                raise
+            return Fields()
+
+    def list(self, plural, query=""):
+        return self.request("GET", f"{self.path(plural)}?{query}")["items"]
+
+    def patch(self, plural, name, query="", **fields):
+        return self.request("PATCH", f"{self.path(plural, name)}?{query}", fields, "application/merge-patch+json")
+
+    def delete(self, plural, name, **options):
+        return self.request("DELETE", self.path(plural, name), options or None)
+
+
+class Team(Api):
+    """A namespace that enforces the restricted Pod Security Standard, and the runs in it."""
+
+    def submit(self, script=None, name="run", metadata=None, **spec):
+        defaults = {"image": BUSYBOX, "command": ["sh", "-c"], "args": [script]} if script else {}
+        mark = {"name": "TEST_MARK", "value": self._mark(name)}
+        spec = defaults | spec | {"env": [*spec.get("env", ()), mark]}
+        return self.create("agentruns", name, metadata=metadata, spec=spec)
+
+    def run(self, name="run"):
+        return self.get("agentruns", name)
+
+    def until(self, test, what, name="run"):
+        return eventually(lambda: (run := self.run(name)) and test(run) and run, f"{name} to be {what}")
+
+    def reaches(self, reason, name="run"):
+        run = self.until(lambda run: run.status.reason == reason or run.status.finishedAt, reason, name)
+        assert run.status.reason == reason, run.status.message
+        return run
+
+    def ends(self, name="run"):
+        return self.until(lambda run: condition(run, "CleanedUp").status == "True", "finished and cleaned up", name)
+
+    def is_gone(self, name="run"):
+        eventually(lambda: not self.run(name), f"{name} to be gone")
+
+    def desire(self, state, name="run"):
+        return self.patch("agentruns", name, spec={"desiredState": state})
+
+    def pod(self, name="run"):
+        return self.get("pods", self.run(name).status.podName)
+
+    def pods(self, name="run"):
+        return self.list("pods", f"labelSelector=tenure.dev/run={name}")
+
+    def logs(self, name="run"):
+        return self.request("GET", self.path("pods", f"{self.run(name).status.podName}/log"))
+
+    def says(self, words, name="run"):
+        self.reaches("Working", name)
+        eventually(lambda: words in self.logs(name), f"{name} to print {words!r}")
+
+    def events(self, name="run"):
+        found = self.list("events", f"fieldSelector=involvedObject.kind=AgentRun,involvedObject.name={name}")
+        return sorted(found, key=lambda event: int(event.metadata.resourceVersion))
+
+    def processes(self, name="run"):
+        """How many of the run's processes the node has, whatever Kubernetes says."""
+        return len(on_node(f"grep -lszx 'TEST_MARK={self._mark(name)}' /proc/[0-9]*/environ").split())
+
+    def lifetime(self, name="run"):
+        """Whole seconds from the container's start to its end, by the kubelet."""
+        state = self.pod(name).status.containerStatuses[0].state.terminated
+        return seconds_between(state.startedAt, state.finishedAt)
+
+    def kubectl(self, *arguments, **options):
+        return shell("kubectl", "--namespace", self.namespace, *arguments, **options)
+
+    def _mark(self, name):
+        return f"{self.namespace}/{name}"
+
+
+class Operator(Api):
+    def __init__(self):
+        super().__init__(SYSTEM)
+
+    def pods(self):
+        return self.list("pods", "labelSelector=app.kubernetes.io/component=controller")
+
+    def metric(self, name, **labels):
+        text = self.request("GET", self.path("services", "tenure:metrics/proxy/metrics"))
+        samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
+        (value,) = (sample.value for sample in samples if sample.name == name and sample.labels == labels)
+        return value
+
+    def await_ready(self):
+        def ready():
+            return any(pod.status.containerStatuses and pod.status.containerStatuses[0].ready for pod in self.pods())
+
+        eventually(ready, "the operator to be ready")
+
+    @contextlib.contextmanager
+    def down(self):
+        self.patch("deployments", "tenure", spec={"replicas": 0})
+        try:
+            eventually(lambda: not self.pods(), "the operator to be gone")
+            yield
+        finally:
+            self.patch("deployments", "tenure", spec={"replicas": 1})
+            self.await_ready()
+
+    def signal(self, name):
+        """Signals the controller's process, found by the UID of its pod."""
+        (pod,) = self.pods()
+        found = on_node(
+            f"grep -ls 'pod{pod.metadata.uid}\\|pod{pod.metadata.uid.replace('-', '_')}' /proc/[0-9]*/cgroup"
+        )
+        for pid in (path.split("/")[2] for path in found.split()):
+            on_node(f"grep -qs tenure-controller /proc/{pid}/cmdline && kill -{name} {pid}")

@@ -1,0 +1,99 @@
+"""What the agent finds inside its sandbox."""
+
+import json
+
+from tests.cluster.harness import PYTHON, eventually, on_node, outcome
+
+LOOK_AROUND = """
+import json, os, pathlib, subprocess, time
+
+def traceable(pid):
+    # The kernel shows a process's environment to exactly those who may trace it.
+    try:
+        return bool(pathlib.Path(f"/proc/{pid}/environ").read_bytes())
+    except PermissionError:
+        return False
+
+def name(pid):
+    return pathlib.Path(f"/proc/{pid}/comm").read_text().strip()
+
+found = {
+    "ancestors": [name(1), name(os.getppid())],
+    "traceable": [traceable(1), traceable(os.getppid()), traceable(os.getpid())],
+    "user": os.getuid(),
+    "workspace": os.listdir("/workspace"),
+    "writable": [os.access(at, os.W_OK) for at in ("/workspace", os.environ["HOME"], "/tmp", "/dev/shm", "/var/tmp")],
+    "token": os.path.exists("/var/run/secrets/kubernetes.io/serviceaccount/token"),
+    "told": [os.environ[f"TENURE_{key}"] for key in ("RUN", "ATTEMPT", "GOAL")],
+    "lease_left": 30 < float(os.environ["TENURE_DEADLINE"]) - time.time() <= 60,
+    "git": subprocess.run("git init -q && git status -s", shell=True, cwd="/workspace", capture_output=True).returncode,
+}
+print(json.dumps(found))
+"""
+
+
+def test_the_default_sandbox(team):
+    goal = 'Pay $(TENURE_RUN) $$5, then say "done"\n— in $HOME'
+    team.submit(image=PYTHON, command=["python", "-c", LOOK_AROUND], goal=goal, lease={"duration": "1m"})
+    assert outcome(team.ends()) == "Succeeded/Completed", team.logs()
+    assert json.loads(team.logs()) == {
+        "ancestors": ["tini", "watchdog"],
+        "traceable": [False, False, True],
+        "user": 1000,
+        "workspace": [],
+        "writable": [True] * 5,
+        "token": False,
+        "told": ["run", "1", goal],
+        "lease_left": True,
+        "git": 0,
+    }
+    assert team.pod().spec.containers[0].resources.limits.keys() == {"cpu", "memory", "ephemeral-storage"}
+
+
+def test_container_and_pod_settings_reach_the_agent(team):
+    team.create("secrets", "key", stringData={"KEY": "from-secret"})
+    team.create("configmaps", "files", data={"note": "from-volume"})
+    team.create("serviceaccounts", "agent")
+    team.submit(
+        "echo $KEY $PLAIN $(cat note) $(id -u) $(ls /var/run/secrets/kubernetes.io/serviceaccount/token);"
+        "grep -q ' / .* ro,' /proc/mounts || grep -q '^overlay / overlay ro' /proc/mounts",
+        env=[{"name": "PLAIN", "value": "$(TENURE_RUN)"}],
+        envFrom=[{"secretRef": {"name": "key"}}],
+        workingDir="/files",
+        volumeMounts=[{"name": "files", "mountPath": "/files"}],
+        pod={
+            "volumes": [{"name": "files", "configMap": {"name": "files"}}],
+            "serviceAccountName": "agent",
+            "runAsUser": 4321,
+            "readOnlyRootFilesystem": True,
+            "labels": {"team": "a"},
+            "annotations": {"example.com/note": "b"},
+        },
+    )
+    assert outcome(team.ends()) == "Succeeded/Completed"
+    assert team.logs() == "from-secret run from-volume 4321 /var/run/secrets/kubernetes.io/serviceaccount/token\n"
+    metadata = team.pod().metadata
+    assert (metadata.labels.team, metadata.annotations["example.com/note"]) == ("a", "b")
+
+
+def test_scratch_space_and_shared_memory_die_with_the_agent_though_its_pod_is_kept(team):
+    team.submit("for dir in . $HOME /tmp /dev/shm; do echo secret >$dir/litter; done; pwd; sleep 300")
+    team.says("/workspace")
+    find_litter = f"find /var/lib/kubelet/pods/{team.pod().metadata.uid} -name litter"
+    assert len(on_node(find_litter).split()) == 4
+
+    team.desire("Cancelled")
+    team.ends()
+    eventually(lambda: not on_node(find_litter), "the scratch space to go")
+    assert team.logs() == "/workspace\n"
+
+
+def test_an_edited_watchdog_is_put_back_and_goes_with_the_last_run(team):
+    team.submit("sleep 300")
+    team.reaches("Working")
+    genuine = team.get("configmaps", "tenure-watchdog").binaryData
+    team.patch("configmaps", "tenure-watchdog", binaryData={"watchdog": "AAAA"})
+    eventually(lambda: team.get("configmaps", "tenure-watchdog").binaryData == genuine, "the watchdog to be mended")
+
+    team.delete("agentruns", "run")
+    eventually(lambda: not team.get("configmaps", "tenure-watchdog"), "the ConfigMap to go")

@@ -1,0 +1,92 @@
+"""Bad input is refused at `kubectl apply`, with the field and the cause."""
+
+import pytest
+
+from tests.cluster.harness import BUSYBOX, RefusedError, shell
+from tests.unit.test_units import BAD_DURATIONS, GOOD_DURATIONS
+
+MINIMAL = {"image": BUSYBOX, "command": ["true"]}
+
+
+def try_out(team, **spec):
+    fields = {key: value for key, value in (MINIMAL | spec).items() if value is not None}
+    return team.create("agentruns", "probe", "dryRun=All", spec=fields)
+
+
+def mount(path, name="data"):
+    return {"volumeMounts": [{"name": name, "mountPath": path}], "pod": {"volumes": [{"name": "data", "emptyDir": {}}]}}
+
+
+def test_nothing_is_defaulted_but_the_status(shared_team):
+    run = try_out(shared_team)
+    assert (run.spec, run.status) == (MINIMAL, {"observedGeneration": -1})
+
+
+@pytest.mark.parametrize("duration", [value for value, _ in GOOD_DURATIONS])
+def test_the_api_server_takes_every_duration_that_the_controller_reads(shared_team, duration):
+    assert try_out(shared_team, ttlAfterFinished=duration).spec.ttlAfterFinished == duration
+
+
+@pytest.mark.parametrize(
+    "duration", [*BAD_DURATIONS, 0, "0s", "99ms", "30d1ms", "721h", 2592001, 10**15, "9" * 20 + "h"]
+)
+def test_no_run_is_without_an_end(shared_team, duration):
+    with pytest.raises(RefusedError, match=r"spec\.lease\.duration"):
+        try_out(shared_team, lease={"duration": duration})
+
+
+@pytest.mark.parametrize(
+    ("spec", "field", "cause"),
+    [
+        ({"image": None}, "spec.image", "Required"),
+        ({"command": None}, "spec.command", "Required"),
+        ({"command": []}, "spec.command", "at least 1"),
+        ({"command": [""]}, "spec.command", "program to run"),
+        ({"command": "python agent.py"}, "spec.command", "array"),
+        ({"lease": {"duration": "5 minutes"}}, "spec.lease.duration", "from 100ms to 30d, written like"),
+        ({"lease": {"durration": "5s"}}, "spec.lease.durration", "unknown field"),
+        ({"lease": {"grace": "1h"}}, "spec.lease.grace", "from 0s to 10m"),
+        ({"timeouts": {"start": 0}}, "spec.timeouts.start", "from 1s to 24h"),
+        ({"desiredState": "Stopped"}, "spec.desiredState", "supported values"),
+        ({"goal": "x" * 32001}, "spec.goal", "32000"),
+        ({"env": [{"name": "TENURE_DEADLINE", "value": "0"}]}, "spec.env[0].name", "set by tenure"),
+        ({"env": [{"name": "A", "valueFrom": {}}]}, "spec.env[0].valueFrom", "exactly one of"),
+        ({"resources": {"limits": {"memory": "1GB"}}}, "spec.resources.limits.memory", "should match"),
+        ({"resources": {"requests": {"cpu": 2}, "limits": {"cpu": "500m"}}}, "spec.resources.requests", "above its"),
+        (mount("/data", name="other"), "spec.volumeMounts", "does not have"),
+        (mount("/tenure/bin"), "spec.volumeMounts[0].mountPath", "belongs to the sandbox"),
+        (mount("/data/../tenure"), "spec.volumeMounts[0].mountPath", "without //"),
+        ({"pod": {"volumes": [{"name": "root", "hostPath": {"path": "/"}}]}}, "hostPath", "unknown field"),
+        ({"pod": {"runAsUser": 0}}, "spec.pod.runAsUser", "never runs as root"),
+        ({"pod": {"labels": {"tenure.dev/run-uid": "x"}}}, "spec.pod.labels", "set by tenure"),
+        ({"pod": {"labels": {"two words": "x"}}}, "spec.pod.labels", "keys must look like"),
+    ],
+)
+def test_a_bad_manifest_is_refused(shared_team, spec, field, cause):
+    with pytest.raises(RefusedError) as refusal:
+        try_out(shared_team, **spec)
+    assert field in str(refusal.value)
+    assert cause in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        pytest.param({"lease": {"duration": "1h"}}, "spec.lease: .*cannot change", id="changed"),
+        pytest.param({"lease": None}, "spec.lease: .*cannot change", id="unset"),
+        pytest.param({"timeouts": {"total": "1h"}}, "spec.timeouts: .*cannot change", id="set"),
+        pytest.param({"desiredState": "Running"}, "Cancelled is final", id="uncancelled"),
+        pytest.param({"desiredState": None}, "Cancelled is final", id="cancellation unset"),
+    ],
+)
+def test_a_run_cannot_be_changed(shared_team, request, change, cause):
+    name = request.node.callspec.id.replace(" ", "-")
+    shared_team.submit("true", name=name, lease={"duration": 5}, desiredState="Cancelled")
+    with pytest.raises(RefusedError, match=cause):
+        shared_team.patch("agentruns", name, spec=change)
+
+
+def test_kubectl_explains_a_field():
+    explanation = " ".join(shell("kubectl", "explain", "agentrun.spec.lease.duration").stdout.split())
+    assert "How long the agent may work" in explanation
+    assert "Default: 120s" in explanation

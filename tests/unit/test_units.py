@@ -1,0 +1,59 @@
+from datetime import timedelta
+from decimal import Decimal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tenure.api.units import format_duration, parse_duration, parse_quantity
+
+GOOD_DURATIONS = [
+    ("400ms", 0.4),
+    ("90s", 90),
+    ("1h30m", 5400),
+    ("1.5h", 5400),
+    (".5s", 0.5),
+    ("14d", 14 * 86400),
+    ("1d12h", 36 * 3600),
+    ("365d", 365 * 86400),
+    ("30s1m", 90),
+    ("2500us", 0.002),
+    ("2500µs", 0.002),
+    ("1000000ns", 0.001),
+    (120, 120),
+    ("120", 120),
+    ("007", 7),
+    (0, 0),
+]
+BAD_DURATIONS = ["", "s", "d", "5 s", " 5s", "5s\n", "5S", "1w", "1.5", "1.5d", "1h1d", "1h30", "-5s", "1e3s", -5, 1.5]
+BAD_DURATIONS += [True, "٣s", "1s" * 17, "999999999999d"]
+
+
+@pytest.mark.parametrize(("value", "seconds"), GOOD_DURATIONS)
+def test_a_duration_is_read(value, seconds):
+    assert parse_duration(value) == timedelta(seconds=seconds)
+
+
+@pytest.mark.parametrize("value", BAD_DURATIONS)
+def test_a_bad_duration_is_refused(value):
+    with pytest.raises(ValueError, match=r"must be a duration|too long"):
+        parse_duration(value)
+
+
+@pytest.mark.parametrize("text", ["0s", "400ms", "1.25s", "120s", "10m", "5m30.5s", "1h30m", "24h", "14d", "2d1s"])
+def test_a_duration_is_spelled_as_people_do(text):
+    assert format_duration(parse_duration(text)) == text
+
+
+@given(st.integers(0, 366 * 86400 * 1000))
+def test_any_duration_reads_back_as_it_was_written(milliseconds):
+    duration = timedelta(milliseconds=milliseconds)
+    assert parse_duration(format_duration(duration)) == duration
+
+
+@pytest.mark.parametrize(
+    ("text", "amount"),
+    [("500m", "0.5"), ("2", "2"), ("1Gi", 2**30), ("1.5G", 15 * 10**8), ("1k", 1000), ("1e3", 1000), ("1E", 10**18)],
+)
+def test_a_quantity_is_read(text, amount):
+    assert parse_quantity(text) == Decimal(amount)
