@@ -1,0 +1,1 @@
+"""Speed and memory, timed from outside the product, each beside its peer in the same run."""

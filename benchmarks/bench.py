@@ -1,0 +1,115 @@
+"""What every benchmark needs: a namespace, the same workload as a run, a Job or a pod, and outside clocks."""
+
+import asyncio
+import itertools
+import random
+import secrets
+import subprocess
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Self
+
+from tenure.api import names
+from tenure.api.model import Json
+from tenure.kube.client import Client
+from tenure.kube.resources import PODS, RUNS, Resource
+
+JOBS = Resource("batch", "v1", "jobs")
+IMAGE = "localhost/busybox:local"
+
+
+@dataclass(frozen=True)
+class Row:
+    measure: str
+    tenure: str
+    peer: str
+    target: str
+    met: bool
+
+
+def ms(seconds: float) -> str:
+    return f"{seconds * 1000:,.0f} ms"
+
+
+async def kubectl(*arguments: str) -> str:
+    process = await asyncio.create_subprocess_exec("kubectl", *arguments, stdout=subprocess.PIPE)
+    output, _ = await process.communicate()
+    if process.returncode:
+        raise RuntimeError(f"kubectl {' '.join(arguments)} failed")
+    return output.decode()
+
+
+class Bench:
+    def __init__(self, client: Client, namespace: str, rounds: int) -> None:
+        self.client = client
+        self.namespace = namespace
+        self.rounds = rounds
+        self._numbers = itertools.count()
+        self._random = random.Random(0)
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, rounds: int) -> AsyncIterator[Self]:
+        namespace = f"bench-{secrets.token_hex(3)}"
+        await kubectl("create", "namespace", namespace)
+        try:
+            await kubectl("-n", namespace, "wait", "--for=create", "serviceaccount/default")
+            async with Client.connect() as client:
+                yield cls(client, namespace, rounds)
+        finally:
+            await kubectl("delete", "namespace", namespace, "--wait=false")
+
+    async def settle(self) -> None:
+        """Lets the last round's teardown pass, and falls out of step with the kubelet's one-second poll."""
+        await asyncio.sleep(1.5 + self._random.random())
+
+    async def run(self, script: str, **spec: Any) -> str:
+        name = self._name()
+        return await self._create(RUNS, names.API_VERSION, names.RUN_KIND, name, self._container(name, script) | spec)
+
+    async def pod(self, script: str) -> str:
+        name = self._name()
+        return await self._create(PODS, "v1", "Pod", name, self._pod_spec(name, script))
+
+    async def job(self, script: str, deadline_seconds: int) -> str:
+        name = self._name()
+        spec = {"activeDeadlineSeconds": deadline_seconds, "template": {"spec": self._pod_spec(name, script)}}
+        return await self._create(JOBS, "batch/v1", "Job", name, spec)
+
+    async def get(self, resource: Resource, name: str) -> Json:
+        return await self.client.get(resource, self.namespace, name) or {}
+
+    async def when(self, what: str, condition: str) -> float:
+        """The time at which a watch shows the condition."""
+        await kubectl("-n", self.namespace, "wait", what, f"--for={condition}", "--timeout=2m")
+        return time.time()
+
+    async def first_output(self, pod: str) -> float:
+        """When the container runtime took the pod's first line."""
+        log = await kubectl("-n", self.namespace, "logs", "--timestamps", pod)
+        return datetime.fromisoformat(log.split()[0]).timestamp()
+
+    def mark(self, name: str) -> str:
+        """An entry in the environment of every process of that workload."""
+        return f"BENCH_MARK={self.namespace}/{name}"
+
+    def _name(self) -> str:
+        return f"work-{next(self._numbers)}"
+
+    def _container(self, name: str, script: str) -> Json:
+        variable, value = self.mark(name).split("=")
+        return {"image": IMAGE, "command": ["sh", "-c", script], "env": [{"name": variable, "value": value}]}
+
+    def _pod_spec(self, name: str, script: str) -> Json:
+        container = self._container(name, script) | {"name": "agent"}
+        return {"restartPolicy": "Never", "terminationGracePeriodSeconds": 1, "containers": [container]}
+
+    async def _create(self, resource: Resource, api_version: str, kind: str, name: str, spec: Json) -> str:
+        metadata = {"namespace": self.namespace, "name": name}
+        await self.client.create(
+            resource, {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}
+        )
+        return name

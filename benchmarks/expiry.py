@@ -1,0 +1,55 @@
+"""From a deadline to the death of an agent that ignores SIGTERM, and to its final status, beside a Job."""
+
+import asyncio
+from datetime import datetime
+from statistics import median
+from typing import NamedTuple
+
+from benchmarks import processes
+from benchmarks.bench import JOBS, Bench, Row, ms
+
+_SCRIPT = "trap '' TERM; sleep 60 & setsid sleep 60 & wait"
+_DEADLINE_SECONDS = 4
+_DEFAULT_GRACE_SECONDS = 0.4
+
+
+class Delays(NamedTuple):
+    dead: float
+    final: float
+
+
+async def _watch(bench: Bench, found: list[processes.Process], what: str, condition: str, expiry: float) -> Delays:
+    dead, final = await asyncio.gather(asyncio.to_thread(processes.await_death, found), bench.when(what, condition))
+    return Delays(dead - expiry, final - expiry)
+
+
+async def _expire_run(bench: Bench) -> Delays:
+    await bench.settle()
+    name = await bench.run(_SCRIPT, lease={"duration": _DEADLINE_SECONDS})
+    found = await processes.find(bench.mark(name), "sleep", count=2)
+    expiry = min(process.started_at for process in found if process.name == "sh") + _DEADLINE_SECONDS
+    return await _watch(bench, found, f"agentrun/{name}", "condition=Finished", expiry)
+
+
+async def _expire_job(bench: Bench) -> Delays:
+    await bench.settle()
+    name = await bench.job(_SCRIPT, _DEADLINE_SECONDS)
+    found = await processes.find(bench.mark(name), "sleep", count=2)
+    expiry = (
+        datetime.fromisoformat((await bench.get(JOBS, name))["status"]["startTime"]).timestamp() + _DEADLINE_SECONDS
+    )
+    return await _watch(bench, found, f"job/{name}", "condition=Failed", expiry)
+
+
+async def measure(bench: Bench) -> list[Row]:
+    pairs = [(await _expire_run(bench), await _expire_job(bench)) for _ in range(bench.rounds)]
+    rows = []
+    for event, field, statistic, label, target in (
+        ("all processes dead", "dead", median, "median", _DEFAULT_GRACE_SECONDS + 0.02),
+        ("all processes dead", "dead", max, "worst", 0.5),
+        ("final status", "final", median, "median", 1.5),
+        ("final status", "final", max, "worst", 1.5),
+    ):
+        run, job = (statistic([getattr(each, field) for each in side]) for side in zip(*pairs, strict=True))
+        rows.append(Row(f"Expiry to {event}, {label}", ms(run), f"Job: {ms(job)}", ms(target), run <= target))
+    return rows

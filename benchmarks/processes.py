@@ -1,0 +1,51 @@
+"""A pod's processes as the host's kernel sees them. It needs root, and a cluster on this machine's kernel."""
+
+import asyncio
+import os
+import select
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+
+    def read(self, file: str) -> str:
+        return Path(f"/proc/{self.pid}/{file}").read_text(errors="replace")
+
+    @property
+    def name(self) -> str:
+        return self.read("comm").strip()
+
+    @property
+    def started_at(self) -> float:
+        """Cut down to a clock tick, so a time measured from it errs on the long side, by up to 10 ms."""
+        ticks = int(self.read("stat").rpartition(")")[2].split()[19])
+        return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + ticks / os.sysconf("SC_CLK_TCK")
+
+
+async def find(mark: str, name: str, count: int) -> list[Process]:
+    """Every process with `mark` in its environment, once `count` of them have the given name."""
+    async with asyncio.timeout(60):
+        while True:
+            found = []
+            for folder in Path("/proc").glob("[0-9]*"):
+                with suppress(ProcessLookupError, FileNotFoundError, PermissionError):
+                    if mark in (process := Process(int(folder.name))).read("environ").split("\0"):
+                        found.append(process)
+            if sum(process.name == name for process in found) >= count:
+                return found
+            await asyncio.sleep(0.5)
+
+
+def await_death(processes: list[Process]) -> float:
+    """Blocks until all have exited, and returns the time."""
+    handles = [os.pidfd_open(process.pid) for process in processes]
+    for handle in handles:
+        if not select.select([handle], [], [], 60)[0]:
+            raise TimeoutError("a process outlived its deadline by a minute")
+        os.close(handle)
+    return time.time()

@@ -1,0 +1,37 @@
+"""From the create request to the agent's first instruction, beside a bare pod."""
+
+import asyncio
+import time
+from statistics import median
+
+from benchmarks.bench import Bench, Row, ms
+from tenure.kube.resources import RUNS
+
+_SCRIPT = "echo started"
+# Asking for the outcome any sooner would take a core from the start that is being timed.
+_HANDS_OFF_SECONDS = 1.5
+
+
+async def time_run(bench: Bench) -> float:
+    await bench.settle()
+    asked_at = time.time()
+    name = await bench.run(_SCRIPT)
+    await asyncio.sleep(_HANDS_OFF_SECONDS)
+    await bench.when(f"agentrun/{name}", "condition=Finished")
+    return await bench.first_output((await bench.get(RUNS, name))["status"]["podName"]) - asked_at
+
+
+async def time_pod(bench: Bench) -> float:
+    await bench.settle()
+    asked_at = time.time()
+    name = await bench.pod(_SCRIPT)
+    await asyncio.sleep(_HANDS_OFF_SECONDS)
+    await bench.when(f"pod/{name}", "jsonpath={.status.phase}=Succeeded")
+    return await bench.first_output(name) - asked_at
+
+
+async def measure(bench: Bench) -> list[Row]:
+    pairs = [(await time_run(bench), await time_pod(bench)) for _ in range(bench.rounds)]
+    run, pod = map(median, zip(*pairs, strict=True))
+    figure = f"{ms(run)} ({run / pod:.2f} times)"
+    return [Row("Create to first instruction, median", figure, f"bare pod: {ms(pod)}", "1.25 times", run <= 1.25 * pod)]
