@@ -1,0 +1,134 @@
+"""The client, against a scripted server on loopback."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
+from kubernetes.aio.client import ApiClient, Configuration
+from tenacity import wait_none
+
+from tenure.kube.client import ApiError, Client, ConflictError, NotFoundError
+from tenure.kube.resources import PODS, RUNS, WATCHDOGS
+
+OBJECT = {"metadata": {"namespace": "team", "name": "fix"}}
+POD_PATH = "/api/v1/namespaces/team/pods/fix"
+RUN_PATH = "/apis/tenure.dev/v1alpha1/namespaces/team/agentruns/fix"
+HANG_UP = None
+
+
+@pytest.fixture
+async def api(monkeypatch):
+    """`answers` are given in order, and the last one for ever."""
+    script = SimpleNamespace(answers=[(200, OBJECT)], requests=[])
+
+    async def answer(request):
+        text = await request.text()
+        seen = {key: getattr(request, key) for key in ("method", "raw_path", "query", "headers", "content_type")}
+        script.requests.append(SimpleNamespace(**seen, body=json.loads(text) if text else None))
+        scripted = script.answers[min(len(script.requests), len(script.answers)) - 1]
+        if scripted is HANG_UP:
+            request.transport.close()
+            return web.Response()
+        status, body = scripted
+        return web.Response(status=status, text=body if isinstance(body, str) else json.dumps(body))
+
+    monkeypatch.setattr(Client._request.retry, "wait", wait_none())
+    async with RawTestServer(answer, host="127.0.0.1") as server:
+        configuration = Configuration(host=f"http://127.0.0.1:{server.port}", api_key={"BearerToken": "Bearer test"})
+        configuration.proxy = None
+        async with ApiClient(configuration) as official:
+            script.client = Client(official)
+            yield script
+
+
+WRITES = {
+    "create": (lambda c: c.create(PODS, OBJECT), "POST", "/api/v1/namespaces/team/pods", "json"),
+    "status": (lambda c: c.replace(RUNS, OBJECT, "status"), "PUT", f"{RUN_PATH}/status", "json"),
+    "patch a run": (lambda c: c.patch(RUNS, "team", "fix", OBJECT), "PATCH", RUN_PATH, "merge-patch+json"),
+    "patch a pod": (lambda c: c.patch(PODS, "team", "fix", OBJECT), "PATCH", POD_PATH, "strategic-merge-patch+json"),
+    "apply": (
+        lambda c: c.apply(WATCHDOGS, OBJECT),
+        "PATCH",
+        "/api/v1/namespaces/team/configmaps/fix?fieldManager=tenure&force=true",
+        "apply-patch+yaml",
+    ),
+}
+
+
+@pytest.mark.parametrize(("call", "method", "path", "content_type"), WRITES.values(), ids=WRITES)
+async def test_a_write_is_sent_as_kubernetes_expects(api, call, method, path, content_type):
+    assert await call(api.client) == OBJECT
+    (sent,) = api.requests
+    assert (sent.method, sent.raw_path, sent.content_type) == (method, path, f"application/{content_type}")
+    assert (sent.body, sent.headers["Authorization"]) == (OBJECT, "Bearer test")
+
+
+async def test_a_deletion_carries_its_preconditions(api):
+    await api.client.delete(PODS, "team", "fix", uid="u")
+    await api.client.delete(PODS, "team", "fix", uid="u", version="7", now=True)
+    assert [sent.body for sent in api.requests] == [
+        {"preconditions": {"uid": "u", "resourceVersion": None}, "gracePeriodSeconds": None},
+        {"preconditions": {"uid": "u", "resourceVersion": "7"}, "gracePeriodSeconds": 0},
+    ]
+
+
+async def test_a_name_stays_one_part_of_the_path(api):
+    await api.client.get(PODS, "team", "a/b?c")
+    assert api.requests[0].raw_path == "/api/v1/namespaces/team/pods/a%2Fb%3Fc"
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "kind", "tries"),
+    [
+        (403, {"message": "why"}, ApiError, 1),
+        (404, {"message": "why"}, NotFoundError, 1),
+        (409, {"message": "why"}, ConflictError, 1),
+        (422, {"message": "why"}, ApiError, 1),
+        (429, {"message": "why"}, ApiError, 3),
+        (500, {"message": "why"}, ApiError, 3),
+        (502, "why", ApiError, 3),
+    ],
+)
+async def test_a_failure_is_raised_and_only_a_hiccup_is_retried(api, status, body, kind, tries):
+    api.answers = [(status, body)]
+    with pytest.raises(ApiError, match=r"^why$") as raised:
+        await api.client.replace(RUNS, OBJECT, "status")
+    assert (raised.type, raised.value.status, len(api.requests)) == (kind, status, tries)
+
+
+@pytest.mark.parametrize("hiccup", [(503, "busy"), HANG_UP], ids=["busy", "hung up"])
+async def test_a_hiccup_is_got_over(api, hiccup):
+    api.answers = [hiccup, (201, OBJECT)]
+    assert await api.client.create(PODS, OBJECT) == OBJECT
+
+
+async def test_no_answer_is_an_error_too(api):
+    api.answers = [HANG_UP]
+    with pytest.raises(ApiError, match="no answer") as raised:
+        await api.client.create(PODS, OBJECT)
+    assert raised.value.transient
+
+
+async def test_only_not_found_means_that_an_object_is_missing(api):
+    api.answers = [(404, "gone"), (403, "forbidden")]
+    assert await api.client.get(PODS, "team", "fix") is None
+    with pytest.raises(ApiError, match="forbidden"):
+        await api.client.get(PODS, "team", "fix")
+
+
+async def test_a_listing_follows_its_pages(api):
+    api.answers = [(200, {"metadata": {"continue": "a+b/="}, "items": [1]}), (200, {"metadata": {}, "items": [2]})]
+    assert [page["items"] async for page in api.client.pages(PODS)] == [[1], [2]]
+    query = {"labelSelector": "tenure.dev/run-uid", "limit": "500"}
+    assert [dict(sent.query) for sent in api.requests] == [query, query | {"continue": "a+b/="}]
+
+
+@pytest.mark.parametrize(
+    ("answer", "served"),
+    [((404, ""), False), ((200, {"resources": []}), False), ((200, {"resources": [{"name": "agentruns"}]}), True)],
+)
+async def test_discovery_says_whether_a_resource_is_served(api, answer, served):
+    api.answers = [answer]
+    assert await api.client.serves(RUNS) is served

@@ -1,0 +1,78 @@
+import pytest
+
+from tenure.controller.cache import Cache
+from tenure.controller.metrics import Metrics
+from tenure.lifecycle.snapshot import Run
+from tenure.sandbox.watchdog import Programs
+from tests.unit import builders as b
+
+WORKING, RUNNING = b.working_run(), b.running_pod()
+CANCELLED_AT_20 = b.after(b.cancelled(WORKING), RUNNING, now=20)
+
+
+def metrics_of(run=None, pods=(), now=20):
+    cache = Cache(Programs({}), queue=lambda key: None)
+    if run:
+        cache.runs.put(run)
+    for pod in pods:
+        cache.pods.put(pod)
+    return Metrics(cache, lambda: 0, lambda: b.at(now))
+
+
+def counted(run, pod):
+    metrics = metrics_of()
+    metrics.count(Run.of(run).status, b.look(run, pod, now=95))
+    return metrics.registry.get_sample_value
+
+
+UNSUPERVISED = b.merged(RUNNING, {"spec": {"containers": [{"name": "agent", "command": ["agent"]}]}})
+RATIOS = {
+    "nothing runs": (None, [], 20, 1),
+    "all is well": (WORKING, [RUNNING], 20, 1),
+    "the end of the lease is not seen yet": (WORKING, [RUNNING], 72, 1),
+    "dead and gated pods do not count": (None, [b.succeeded_pod(), b.gated_pod("spare")], 999, 1),
+    "alive past its lease": (WORKING, [RUNNING], b.CONTROLLER_ACTS, 0),
+    "no watchdog": (WORKING, [UNSUPERVISED], 20, 0),
+    "no deadline": (WORKING, [b.with_deadline(RUNNING, None)], 20, 0),
+    "no run": (None, [RUNNING], 20, 0),
+    "a finished run": (b.finished_run(), [RUNNING], 30, 0),
+    "one of two is not recorded": (WORKING, [RUNNING, b.running_pod(uid="stray")], 20, 0.5),
+}
+
+
+@pytest.mark.parametrize(("run", "pods", "now", "ratio"), RATIOS.values(), ids=RATIOS)
+def test_the_enforcement_ratio(run, pods, now, ratio):
+    assert metrics_of(run, pods, now).registry.get_sample_value("tenure_lease_enforcement_ratio") == ratio
+
+
+@pytest.mark.parametrize("left", [0, 2])
+def test_zombies_and_reaped_processes_are_counted(left):
+    value = counted(WORKING, b.reported_pod("exit", 7, 20, reaped=200, left=left))
+    assert (value("tenure_processes_reaped_total"), value("tenure_zombie_processes_total")) == (200, left)
+
+
+LATENCIES = {
+    "the watchdog": (WORKING, b.reported_pod("lease", 137, 70, killed_at=70.4, ended=70.405), 0.405),
+    "a broken watchdog": (b.after(WORKING, RUNNING, now=74), b.exited_pod(137, 77), 7),
+    "a cancel that was slow to arrive": (CANCELLED_AT_20, b.reported_pod("signal", 143, 29), 9),
+    "no stop, no latency": (WORKING, b.succeeded_pod(), None),
+}
+
+
+@pytest.mark.parametrize(("run", "pod", "seconds"), LATENCIES.values(), ids=LATENCIES)
+def test_latency_counts_from_when_the_stop_was_due(run, pod, seconds):
+    value = counted(run, pod)
+    assert value("tenure_termination_latency_seconds_count") == (seconds is not None)
+    assert value("tenure_termination_latency_seconds_sum") == pytest.approx(seconds or 0)
+
+
+@pytest.mark.parametrize(("run", "count"), [(WORKING, 1), (b.finished_run(), 0)], ids=["ends", "has ended"])
+def test_an_end_is_counted_once(run, count):
+    labels = {"phase": "Succeeded", "reason": "Completed"}
+    assert counted(run, b.succeeded_pod())("tenure_runs_finished_total", labels) == count
+
+
+def test_runs_are_counted_by_phase_and_reason():
+    value = metrics_of(WORKING).registry.get_sample_value
+    assert value("tenure_runs", {"phase": "Running", "reason": "Working"}) == 1
+    assert value("tenure_runs", {"phase": "Failed", "reason": "Error"}) == 0

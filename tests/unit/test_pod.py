@@ -1,0 +1,144 @@
+import re
+from datetime import timedelta
+
+import pytest
+
+from tenure.sandbox.observed import Pod
+from tests.unit import builders as b
+
+
+def made_for(run, **more):
+    (create,) = b.look(run, now=0, **more).actions
+    return create.manifest
+
+
+def pod(**spec):
+    return made_for(b.marked_run(**spec))
+
+
+def container(**spec):
+    (only,) = pod(**spec)["spec"]["containers"]
+    return only
+
+
+def environment(**spec):
+    return {variable["name"]: variable.get("value") for variable in container(**spec)["env"]}
+
+
+def test_the_agent_runs_under_the_watchdog_under_tini():
+    made = container(command=["agent", "--", "x"], args=["y"], timeouts={"heartbeat": "5s"})
+    command = made["command"]
+    assert command[:3] == ["/tenure/bin/tini", "--", "/tenure/bin/watchdog"]
+    assert (command[-4:], made["args"]) == (["--", "agent", "--", "x"], ["y"])
+    assert dict(zip(command[3:-4:2], command[4:-4:2], strict=True)) == {
+        "--lease-ms": "60000",
+        "--grace-ms": "400",
+        "--heartbeat-ms": "5000",
+        "--start-by": str(int(b.at(b.START_BY).timestamp())),
+        "--state-dir": "/tenure/run",
+        "--report": made["terminationMessagePath"],
+        "--fallback-dir": "/workspace",
+    }
+
+
+def test_a_working_directory_needs_no_fallback():
+    made = container(workingDir="/")
+    assert made["workingDir"] == "/"
+    assert "--fallback-dir" not in made["command"]
+
+
+@pytest.mark.parametrize(("lease", "grace", "start"), [(1, 0, 1), (60, 5, 600), (30 * 86400, 600, 86400)])
+def test_the_kubelet_acts_after_the_watchdog(lease, grace, start):
+    spec = pod(lease={"duration": lease, "grace": grace}, timeouts={"start": start})["spec"]
+    assert 0 < spec["activeDeadlineSeconds"] - (start + lease + grace) <= 10
+    assert spec["terminationGracePeriodSeconds"] > grace
+    assert spec["restartPolicy"] == "Never"
+
+
+def test_the_pod_is_restricted():
+    spec = pod()["spec"]
+    security = spec["securityContext"] | spec["containers"][0]["securityContext"]
+    assert (security["runAsNonRoot"], security["runAsUser"], security["allowPrivilegeEscalation"]) == (
+        True,
+        1000,
+        False,
+    )
+    assert (security["capabilities"], security["seccompProfile"]) == ({"drop": ["ALL"]}, {"type": "RuntimeDefault"})
+    assert {key for volume in spec["volumes"] for key in volume} == {"name", "configMap", "emptyDir"}
+    assert not {"hostPID", "hostIPC", "hostNetwork", "shareProcessNamespace"} & set(spec)
+
+
+def test_only_a_named_service_account_gives_a_token():
+    assert pod()["spec"]["automountServiceAccountToken"] is False
+    assert pod(pod={"serviceAccountName": "bot"})["spec"]["automountServiceAccountToken"] is True
+
+
+def test_placement_is_passed_on():
+    term = {"matchExpressions": [{"key": "zone", "operator": "In", "values": ["a"]}]}
+    given = {
+        "tolerations": [{"key": "gpu", "operator": "Exists"}],
+        "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}},
+        "runtimeClassName": "gvisor",
+        "priorityClassName": "low",
+        "imagePullSecrets": [{"name": "registry"}],
+    }
+    spec = made_for(b.marked_run(pod=given | {"nodeSelector": {"disk": "ssd"}}), architecture="arm64")["spec"]
+    assert {key: spec[key] for key in given} == given
+    assert spec["nodeSelector"] == {"disk": "ssd", "kubernetes.io/arch": "arm64"}
+
+
+def test_a_run_cannot_relabel_its_pod_as_anothers():
+    labels = pod(pod={"labels": {"team": "a", "tenure.dev/run-uid": "another"}})["metadata"]["labels"]
+    assert (labels["team"], labels["tenure.dev/run-uid"]) == ("a", b.RUN_UID)
+
+
+@pytest.mark.parametrize("path", ["/workspace", "/workspace/", "/tmp", "/dev/shm"])
+def test_a_mount_replaces_the_sandboxs_own(path):
+    volume = {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
+    spec = pod(volumeMounts=[{"name": "data", "mountPath": path}], pod={"volumes": [volume]})["spec"]
+    mounts = spec["containers"][0]["volumeMounts"]
+    assert [mount["name"] for mount in mounts if mount["mountPath"].rstrip("/") == path.rstrip("/")] == ["data"]
+    assert {mount["name"] for mount in mounts} == {volume["name"] for volume in spec["volumes"]}
+
+
+def test_the_goal_is_kept_from_the_kubelets_expansion():
+    assert environment(goal="pay $$5 to $(HOME)")["TENURE_GOAL"] == "pay $$$$5 to $$(HOME)"
+
+
+def test_a_run_may_set_its_own_home_and_git_settings():
+    assert {"TENURE_RUN": "fix", "TENURE_ATTEMPT": "1", "HOME": "/tenure/home"}.items() <= environment().items()
+    own = environment(env=[{"name": "HOME", "value": "/h"}, {"name": "GIT_CONFIG_COUNT", "value": "0"}])
+    assert (own["HOME"], own["GIT_CONFIG_COUNT"], "GIT_CONFIG_KEY_0" in own) == ("/h", "0", False)
+
+
+@pytest.mark.parametrize("name", ["a", "a" * 63, "a" * 64, "a" * 253, "a." * 126 + "a", "aa" + ".a" * 125])
+def test_any_name_makes_a_valid_pod_that_reads_back(name):
+    manifest = made_for(b.merged(b.marked_run(), {"metadata": {"name": name}}))
+    prefix, label = manifest["metadata"]["generateName"], manifest["metadata"]["labels"]["tenure.dev/run"]
+    assert (len(prefix) <= 58, prefix.endswith("-1-"), len(label) <= 63) == (True, True, True)
+    for text in (prefix + "x", label):
+        assert all(re.fullmatch("[a-z0-9]([-a-z0-9]*[a-z0-9])?", part) for part in text.split("."))
+
+    filled_in = {"name": prefix + "x", "uid": "u", "resourceVersion": "1", "creationTimestamp": b.stamp(0)}
+    seen = Pod.of(b.merged(manifest, {"metadata": filled_in}))
+    assert (seen.run.name, seen.run.uid, seen.attempt) == (name, b.RUN_UID, 1)
+    assert (seen.gated, seen.held, seen.supervised) == (True, True, True)
+    assert seen.start_by - seen.meta.created_at == timedelta(minutes=20)
+
+
+@pytest.mark.parametrize(
+    ("given", "resource", "wanted"),
+    [
+        pytest.param({}, "cpu", ("50m", "1"), id="cpu"),
+        pytest.param({}, "memory", ("128Mi", "1Gi"), id="memory"),
+        pytest.param({}, "ephemeral-storage", ("64Mi", "10Gi"), id="storage"),
+        pytest.param({"requests": {"memory": "4Gi"}}, "memory", ("4Gi", "4Gi"), id="a large request lifts the limit"),
+        pytest.param({"limits": {"memory": "64M"}}, "memory", ("64M", "64M"), id="a small limit lowers the request"),
+        pytest.param({"requests": {"cpu": "900m"}}, "cpu", ("900m", "1"), id="compared as amounts"),
+        pytest.param({"limits": {"cpu": 4}}, "cpu", ("50m", "4"), id="an integer"),
+        pytest.param({"limits": {"example.com/gpu": 1}}, "example.com/gpu", (None, "1"), id="others are left alone"),
+    ],
+)
+def test_default_resources_fit_around_the_runs_own(given, resource, wanted):
+    resources = container(resources=given)["resources"]
+    assert (resources["requests"].get(resource), resources["limits"].get(resource)) == wanted

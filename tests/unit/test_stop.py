@@ -1,0 +1,116 @@
+import pytest
+
+from tenure.lifecycle.actions import DeletePod, InterruptPod
+from tenure.lifecycle.snapshot import Obstacle
+from tenure.sandbox.observed import Pod
+from tests.unit import builders as b
+from tests.unit.builders import after, at, kinds, look
+
+TOTAL, WAIT = {"total": "30s"}, {"wait": "20s"}
+TIMERS = {
+    "lease": (b.working_run(), b.running_pod(), b.CONTROLLER_ACTS, "LeaseExpired"),
+    "total, at work": (b.working_run(timeouts=TOTAL), b.running_pod(), 31, "TotalTimeout"),
+    "total, without a node": (b.recorded_run(timeouts=TOTAL), b.unschedulable_pod(), 31, "TotalTimeout"),
+    "wait": (b.recorded_run(timeouts=WAIT), b.unschedulable_pod(), 20, "WaitTimeout"),
+    "start": (b.recorded_run(), b.waiting_pod("ErrImagePull"), 602, "StartTimeout"),
+    "start counts from placement": (b.recorded_run(), b.placed_pod(placed=500), 1101, "StartTimeout"),
+    "wait ends with placement": (b.recorded_run(timeouts=WAIT), b.waiting_pod(), 602, "StartTimeout"),
+}
+
+
+@pytest.mark.parametrize(("run", "pod", "due", "reason"), TIMERS.values(), ids=TIMERS)
+def test_a_timer_fires_on_time_without_any_event(run, pod, due, reason):
+    for now in (12, due - 0.001):
+        early = look(run, pod, now=now)
+        assert (early.status.stop, early.wake_at) == (None, at(due))
+    status = look(run, pod, now=due).status
+    assert (status.stop.reason, status.stop.at, status.finished) == (reason, at(due), False)
+
+
+PRECEDENCE = {
+    "cancelled over deleted": (b.cancelled(b.deleted(b.working_run())), b.running_pod(), "Cancelled"),
+    "deleted over total": (b.deleted(b.working_run(timeouts=TOTAL)), b.running_pod(), "Deleted"),
+    "total over wait": (b.recorded_run(timeouts=TOTAL | WAIT), b.unschedulable_pod(), "TotalTimeout"),
+    "total over lease": (b.working_run(timeouts=TOTAL), b.running_pod(), "TotalTimeout"),
+    "a deleted run over its deleted pod": (b.deleted(b.working_run()), b.deleted(b.running_pod()), "Deleted"),
+    "a deleted pod over lease": (b.working_run(), b.deleted(b.running_pod()), "Evicted"),
+    "a deleted pod over start": (b.recorded_run(timeouts={"start": 5}), b.deleted(b.waiting_pod()), "Evicted"),
+}
+
+
+@pytest.mark.parametrize(("run", "pod", "reason"), PRECEDENCE.values(), ids=PRECEDENCE)
+def test_of_two_reasons_to_stop_one_wins(run, pod, reason):
+    assert look(run, pod, now=80).status.stop.reason == reason
+
+
+def test_a_recorded_stop_never_changes():
+    run = after(b.working_run(), b.running_pod(), now=75)
+    stop = look(b.cancelled(run), b.running_pod(), now=76).status.stop
+    assert (stop.reason, stop.at) == ("LeaseExpired", at(75))
+
+
+def waiting_for_quota(**spec):
+    return after(b.marked_run(**spec), now=0, refusal=b.refusal(Obstacle.QUOTA, "exceeded quota"))
+
+
+WITHOUT_A_POD = {
+    "cancelled from the start": (b.new_run(desiredState="Cancelled"), "Cancelled", "cancelled"),
+    "deleted at once": (b.deleted(b.marked_run()), "Deleted", "deleted"),
+    "cancelled while it waits": (b.cancelled(waiting_for_quota()), "Cancelled", "cancelled"),
+    "waited too long": (waiting_for_quota(timeouts=WAIT), "WaitTimeout", "exceeded quota"),
+    "too old": (b.new_run(timeouts=TOTAL), "TotalTimeout", "30s"),
+}
+
+
+@pytest.mark.parametrize(("run", "reason", "words"), WITHOUT_A_POD.values(), ids=WITHOUT_A_POD)
+def test_a_run_without_a_pod_ends_at_once(run, reason, words):
+    decision = look(run, now=40)
+    assert (decision.status.phase, decision.status.reason, decision.actions) == ("Aborted", reason, ())
+    assert words in decision.status.message
+
+
+def test_a_stop_is_recorded_then_interrupts_then_deletes():
+    run, pod = b.cancelled(b.working_run()), b.running_pod()
+    recording = look(run, pod, now=20)
+    assert (recording.status.phase, recording.status.reason, recording.actions) == ("Running", "Stopping", ())
+
+    run = b.written(run, recording)
+    assert look(run, pod, now=21).actions == (InterruptPod(Pod.of(pod), at(21)),)
+
+    pod = b.interrupted(pod, 21)
+    patient = look(run, pod, now=22)
+    assert (patient.actions, patient.wake_at) == ((), at(31.4))
+    assert look(run, pod, now=31.4).actions == (DeletePod(Pod.of(pod)),)
+
+    waiting = look(run, b.deleted(pod), now=32)
+    assert (waiting.actions, waiting.status.finished, waiting.wake_at) == ((), False, at(b.SURELY_DEAD))
+
+
+def test_a_pod_that_has_not_started_is_deleted_sooner():
+    run = after(b.cancelled(b.recorded_run()), b.waiting_pod(), now=5)
+    pod = b.interrupted(b.waiting_pod(), 5)
+    assert look(run, pod, now=6).wake_at == at(7)
+    assert kinds(look(run, pod, now=7)) == [DeletePod]
+
+
+def test_a_pod_that_cannot_be_interrupted_is_deleted_all_the_same():
+    run = after(b.cancelled(b.working_run()), b.running_pod(), now=20)
+    refusal = b.refusal(Obstacle.OTHER, retry=60)
+    assert kinds(look(run, b.running_pod(), now=30, refusal=refusal)) == [InterruptPod]
+    assert DeletePod in kinds(look(run, b.running_pod(), now=30.4, refusal=refusal))
+
+
+@pytest.mark.parametrize("pod", [b.gated_pod(), b.unschedulable_pod()], ids=["gated", "unschedulable"])
+def test_a_stopped_pod_without_a_node_is_deleted_and_not_replaced(pod):
+    run = b.cancelled(b.recorded_run())
+    assert look(run, pod, now=1).actions == ()
+    run = after(run, pod, now=1)
+    assert kinds(look(run, pod, now=1)) == [DeletePod]
+    status = look(run, b.deleted(pod), now=2).status
+    assert (status.phase, status.reason, status.started_at) == ("Aborted", "Cancelled", None)
+
+
+def test_an_agent_that_starts_after_its_stop_is_stopped_too():
+    run = after(b.cancelled(b.recorded_run()), b.ungated_pod(), now=1)
+    decision = look(run, b.running_pod(), now=11)
+    assert (decision.status.reason, kinds(decision)) == ("Stopping", [InterruptPod])

@@ -1,0 +1,95 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tenure.kube.store import Store
+
+
+def thing(uid, version, value="x", group="g"):
+    return {"metadata": {"uid": uid, "resourceVersion": str(version)}, "group": group, "value": value}
+
+
+def new_store(*things):
+    def read(raw):
+        return raw["value"] and (raw["group"], raw["value"])
+
+    changes = []
+    store = Store(read, lambda value: value[0], changes.append)
+    for each in things:
+        store.put(each)
+    changes.clear()
+    return store, changes
+
+
+async def listing(version, *pages):
+    for items in pages or ([],):
+        yield {"metadata": {"resourceVersion": str(version)}, "items": items}
+
+
+@given(st.permutations([2, 9, 10, 11, 100]))
+def test_the_newest_version_wins_in_any_order(versions):
+    store, _ = new_store(*(thing("a", version, value=version) for version in versions))
+    assert list(store) == [store.get("a")] == [("g", 100)]
+
+
+def test_only_a_change_of_interest_is_told():
+    store, changes = new_store(thing("a", 1))
+    store.put(thing("a", 2))
+    store.put(thing("ignored", 3, value=None))
+    store.drop("unknown", 4)
+    assert changes == []
+
+
+def test_an_object_that_changes_group_is_news_for_both():
+    store, changes = new_store(thing("a", 1))
+    store.put(thing("a", 2, group="h"))
+    assert changes == [("g", "x"), ("h", "x")]
+    assert (list(store.group("g")), list(store.group("h"))) == ([], [("h", "x")])
+
+
+def test_a_group_is_in_order_of_change():
+    store, _ = new_store(thing("a", 1, "a"), thing("b", 2, "b"), thing("a", 3, "a2"))
+    assert [value for _, value in store.group("g")] == ["b", "a2"]
+
+
+@pytest.mark.parametrize(("deletion", "late"), [(7, 6), (7, 7), (0, 5)])
+def test_a_late_answer_revives_nothing(deletion, late):
+    store, changes = new_store(thing("a", 5))
+    store.drop("a", deletion)
+    store.put(thing("a", late))
+    assert (store.get("a"), changes) == (None, [("g", "x")])
+
+
+async def test_a_listing_drops_only_what_it_could_have_seen():
+    store, changes = new_store(thing("gone", 1, "gone"), thing("paged", 2, "paged"), thing("newer", 11, "newer"))
+    await store.reconcile_with(listing(10, [], [thing("paged", 2, "paged")]))
+    store.put(thing("gone", 9))
+    assert ({value for _, value in store}, changes) == ({"paged", "newer"}, [("g", "gone")])
+
+
+async def test_an_old_listing_undoes_nothing():
+    store, _ = new_store(thing("changed", 11, "new"))
+    store.drop("deleted", 12)
+    await store.reconcile_with(listing(10, [thing("changed", 5, "old"), thing("deleted", 6)]))
+    assert list(store) == [("g", "new")]
+
+
+async def test_a_listing_that_breaks_off_drops_nothing():
+    async def broken():
+        yield {"metadata": {"resourceVersion": "10"}, "items": []}
+        raise ConnectionError
+
+    store, _ = new_store(thing("a", 1))
+    with pytest.raises(ConnectionError):
+        await store.reconcile_with(broken())
+    assert store.get("a")
+
+
+@pytest.mark.parametrize(("listings", "remembered"), [(1, True), (2, False)])
+async def test_a_tombstone_lasts_until_the_second_listing(listings, remembered):
+    store, _ = new_store(thing("a", 1))
+    store.drop("a", 2)
+    for _ in range(listings):
+        await store.reconcile_with(listing(10))
+    store.put(thing("a", 1))
+    assert (store.get("a") is None) is remembered

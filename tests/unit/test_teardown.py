@@ -1,0 +1,79 @@
+import pytest
+
+from tenure.api.reasons import ConditionType
+from tenure.lifecycle.actions import DeletePod, DeleteRun, InterruptPod, MarkRun, ReleasePod
+from tenure.sandbox.observed import Pod
+from tests.unit import builders as b
+from tests.unit.builders import at, kinds, look
+
+FINISHED, DONE = b.finished_run(), b.succeeded_pod()
+LOST = b.after(b.working_run(), b.running_pod(), now=b.SURELY_DEAD)
+LEFTOVERS = {
+    "a finished pod stays for its logs": (FINISHED, DONE, [ReleasePod]),
+    "but not when the run is deleted": (b.deleted(FINISHED), DONE, [DeletePod, ReleasePod]),
+    "nor when it was released before that": (b.deleted(FINISHED), b.released(DONE), [DeletePod]),
+    "a sidecar is stopped": (FINISHED, b.with_sidecar(DONE), [InterruptPod, ReleasePod]),
+    "a spare pod goes": (FINISHED, b.gated_pod("spare"), [DeletePod, ReleasePod]),
+    "a pod on a silent node goes": (LOST, b.deleted(b.running_pod()), [DeletePod, ReleasePod]),
+}
+
+
+@pytest.mark.parametrize(("run", "pod", "actions"), LEFTOVERS.values(), ids=LEFTOVERS)
+def test_a_finished_run_lets_go_of_its_pods(run, pod, actions):
+    decision = look(run, pod, now=200)
+    assert kinds(decision) == actions
+    assert not decision.status.holds(ConditionType.CLEANED_UP)
+
+
+def test_a_dead_pod_does_not_wait_for_its_kubelet():
+    assert DeletePod(Pod.of(b.running_pod()), force=True) in look(LOST, b.running_pod(), now=200).actions
+
+
+@pytest.mark.parametrize(
+    ("pods", "words"),
+    [
+        pytest.param([], "Nothing is left", id="no pod"),
+        pytest.param([b.released(DONE)], "for its logs", id="a kept pod"),
+        pytest.param([b.interrupted(b.with_sidecar(b.released(DONE)), 21)], "for its logs", id="a stopped sidecar"),
+        pytest.param([b.deleted(b.released(DONE))], "Nothing is left", id="a pod that others hold"),
+    ],
+)
+def test_the_finalizer_goes_once_cleanup_is_recorded(pods, words):
+    recording = look(FINISHED, *pods, now=22)
+    assert (recording.status.holds(ConditionType.CLEANED_UP), recording.actions) == (True, ())
+    assert words in recording.status.condition(ConditionType.CLEANED_UP).message
+
+    (unmark,) = look(b.written(FINISHED, recording), *pods, now=22).actions
+    assert unmark == MarkRun(unmark.run, guarded=False, first_uid=b.RUN_UID)
+
+
+@pytest.mark.parametrize(("ttl", "due"), [("1h", 3621), (30, 51)])
+def test_a_run_is_deleted_when_its_time_to_live_is_over(ttl, due):
+    run = b.cleaned_run(ttlAfterFinished=ttl)
+    early = look(run, now=due - 0.001)
+    assert (early.actions, early.wake_at) == ((), at(due))
+    assert kinds(look(run, now=due)) == [DeleteRun]
+
+
+def test_the_time_to_live_can_be_set_afterwards():
+    assert kinds(look(b.merged(b.cleaned_run(), {"spec": {"ttlAfterFinished": 0}}), now=23)) == [DeleteRun]
+
+
+def test_the_time_to_live_waits_for_cleanup():
+    assert DeleteRun not in kinds(look(b.finished_run(ttlAfterFinished=0), DONE, now=99))
+
+
+SPARED = {
+    "no time to live": {"spec": {"ttlAfterFinished": None}},
+    "already being deleted": {"metadata": {"deletionTimestamp": b.stamp(30)}},
+    "Flux, by label": {"metadata": {"labels": {"kustomize.toolkit.fluxcd.io/name": "apps"}}},
+    "Flux's Helm": {"metadata": {"labels": {"helm.toolkit.fluxcd.io/name": "apps"}}},
+    "Argo CD, by annotation": {"metadata": {"annotations": {"argocd.argoproj.io/tracking-id": "apps"}}},
+    "Argo CD, by manager": {"metadata": {"managedFields": [{"manager": "argocd-controller"}]}},
+}
+
+
+@pytest.mark.parametrize("patch", SPARED.values(), ids=SPARED)
+def test_the_time_to_live_spares_some_runs(patch):
+    decision = look(b.merged(b.cleaned_run(ttlAfterFinished=1), patch), now=10**6)
+    assert (decision.actions, decision.wake_at) == ((), None)
