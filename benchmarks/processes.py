@@ -4,6 +4,7 @@ import asyncio
 import os
 import select
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,15 +28,18 @@ class Process:
         return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + ticks / os.sysconf("SC_CLK_TCK")
 
 
+def _marked(mark: str) -> Iterator[Process]:
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(ProcessLookupError, FileNotFoundError, PermissionError):
+            if mark in (process := Process(int(folder.name))).read("environ").split("\0"):
+                yield process
+
+
 async def find(mark: str, name: str, count: int) -> list[Process]:
     """Every process with `mark` in its environment, once `count` of them have the given name."""
     async with asyncio.timeout(60):
         while True:
-            found = []
-            for folder in Path("/proc").glob("[0-9]*"):
-                with suppress(ProcessLookupError, FileNotFoundError, PermissionError):
-                    if mark in (process := Process(int(folder.name))).read("environ").split("\0"):
-                        found.append(process)
+            found = list(_marked(mark))
             if sum(process.name == name for process in found) >= count:
                 return found
             await asyncio.sleep(0.5)
