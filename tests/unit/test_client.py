@@ -132,3 +132,8 @@ async def test_a_listing_follows_its_pages(api):
 async def test_discovery_says_whether_a_resource_is_served(api, answer, served):
     api.answers = [answer]
     assert await api.client.serves(RUNS) is served
+
+
+async def test_an_answer_that_is_not_json_is_a_passing_failure(api):
+    api.answers = [(200, "<html>"), (200, OBJECT)]
+    assert await api.client.get(PODS, "team", "fix") == OBJECT

@@ -51,6 +51,8 @@ REPORTED = {
         "TotalTimeout",
         "19s",
     ),
+    "foreground deletion, seen late": (b.deleted(WORKING), b.deleted(SIGNALLED), "Deleted", "was deleted"),
+    "started too late for the deadline": (WORKING, b.past_deadline(SIGNALLED), "StartTimeout", "cut it short"),
     "a stray signal": (WORKING, SIGNALLED, "Error", "tenure did not send"),
     "pod deleted": (WORKING, b.deleted(SIGNALLED), "Evicted", "outside tenure"),
     "preempted": (WORKING, b.disrupted(SIGNALLED, "PreemptionByScheduler", "make room"), "Evicted", "make room"),
@@ -76,6 +78,11 @@ UNREPORTED = {
     "deadline before the start": (RECORDED, b.past_deadline(NEVER_RAN), "StartTimeout", "before the agent started"),
     "evicted": (WORKING, b.failed(exited_pod(137, 20), "Evicted", "low on disk"), "Evicted", "low on disk"),
     "node restarted": (WORKING, exited_pod(255, 20, reason="Unknown"), "NodeLost", "lost the container"),
+    "container lost, seen late": (WORKING, NEVER_RAN, "NodeLost", "lost the container"),
+    "forged an early exit": (WORKING, exited_pod(137, 70, report("exit", 137, 10)), "LeaseExpired", "60s ran out"),
+    "forged a late start": (WORKING, exited_pod(137, 70, report("exit", 137, 70, started=69)), "LeaseExpired", "60s"),
+    "forged a long grace": (WORKING, exited_pod(137, 70, report("exit", 137, 10, ended=70)), "LeaseExpired", "60s"),
+    "forged a refusal": (WORKING, exited_pod(125, 69, report("late", 125, 69)), "Error", "no report"),
     "turned away": (RECORDED, b.turned_away_pod(), "Evicted", "enough resource"),
     "no node in time": (
         after(b.recorded_run(timeouts={"wait": 5}), b.unschedulable_pod(), now=5),
@@ -209,3 +216,7 @@ def test_a_sidecars_end_is_not_the_agents():
     proxy = {"name": "proxy", "state": {"terminated": {"exitCode": 0}}}
     pod = b.merged(pod, {"status": {"containerStatuses": [proxy, *pod["status"]["containerStatuses"]]}})
     assert look(WORKING, pod, now=20).status.reason == "Working"
+
+
+def test_a_kubelet_that_turns_away_a_started_pod_proves_nothing():
+    assert not look(WORKING, b.turned_away_pod(), now=40).status.finished

@@ -93,3 +93,8 @@ async def test_a_tombstone_lasts_until_the_second_listing(listings, remembered):
         await store.reconcile_with(listing(10))
     store.put(thing("a", 1))
     assert (store.get("a") is None) is remembered
+
+
+def test_an_unreadable_object_costs_no_other():
+    store, _ = new_store({"metadata": {"uid": "bad", "name": "bad", "resourceVersion": "1"}}, thing("a", 2))
+    assert list(store) == [("g", "x")]

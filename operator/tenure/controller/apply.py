@@ -20,7 +20,7 @@ from tenure.sandbox.observed import Pod
 _OBSTACLES = (
     (re.compile("exceeded quota|status unknown for quota"), Obstacle.QUOTA),
     (re.compile("not found|no PriorityClass with name"), Obstacle.MISSING),
-    (re.compile("is being terminated|cannot create resource"), Obstacle.OTHER),
+    (re.compile("is being terminated|cannot create resource|not yet ready"), Obstacle.OTHER),
 )
 _REFUSED = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY)
 # Names a pod that was never made, and differs with every try.

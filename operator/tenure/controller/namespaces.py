@@ -17,14 +17,14 @@ class Namespaces:
 
     async def reconcile(self, namespace: str) -> None:
         runs = self.cache.runs.group(namespace)
-        if any(run.status.live_attempt for run in runs):
+        if any(not run.status.finished for run in runs):
             # Mends an edit or a deletion, our own included if it raced with a new run.
             await self.provide_watchdog(namespace)
         elif not runs:
             for copy in [copy for copy in self.cache.watchdogs.group(namespace) if copy.ours]:
-                self.cache.watchdogs.drop(copy.meta.uid)
                 with suppress(NotFoundError, ConflictError):
                     await self.client.delete(WATCHDOGS, namespace, copy.meta.name, uid=copy.meta.uid)
+                self.cache.watchdogs.drop(copy.meta.uid)
 
     async def provide_watchdog(self, namespace: str) -> None:
         if not any(copy.current for copy in self.cache.watchdogs.group(namespace)):

@@ -147,4 +147,7 @@ class Client:
             raise ApiError(0, f"no answer from the API server ({type(error).__name__})") from error
         if response.status >= HTTPStatus.MULTIPLE_CHOICES:
             raise _error(response.status, content)
-        return cast(Json, json.loads(content))
+        try:
+            return cast(Json, json.loads(content))
+        except ValueError as error:
+            raise ApiError(0, "the API server's answer is not JSON") from error

@@ -50,9 +50,8 @@ class Store(Generic[T]):
         try:
             value = self._read(raw)
         except (ValueError, KeyError):
-            log.exception(
-                "Cannot read an object", extra={key: raw["metadata"].get(key) for key in ("namespace", "name")}
-            )
+            where = {"namespace": raw["metadata"].get("namespace"), "object": raw["metadata"].get("name")}
+            log.exception("Cannot read an object", extra=where)
             value = None
         self._set(uid, version, value)
 

@@ -36,7 +36,7 @@ def death_of(plan: Plan, sandbox: Sandbox, pod: Pod | None, terms: Terms) -> Dea
     now, stop = plan.seen.now, sandbox.stop
     if pod and pod.exit:
         return _exited(sandbox, pod, pod.exit, terms, now)
-    if pod and (pod.deleted_unbound or pod.turned_away):
+    if pod and (pod.deleted_unbound or pod.turned_away) and not sandbox.started_at:
         if stop:
             return Death(stop.reason, f"{stop.message}.", now, stop=stop)
         reason, message = words.taken_away(pod) if pod.node else (Reason.UNSCHEDULABLE, "No node took the pod")
@@ -63,40 +63,31 @@ def _unwitnessed(sandbox: Sandbox, terms: Terms, now: datetime, proof: str) -> D
 
 
 def _exited(sandbox: Sandbox, pod: Pod, exited: Exit, terms: Terms, now: datetime) -> Death:
-    report = read_report(exited.message)
-    finished_at = exited.finished_at
-    if (
-        report
-        and pod.started_at
-        and finished_at
-        and report.agrees_with(exited.code, pod.started_at, finished_at, terms)
-    ):
-        return _as_reported(sandbox, pod, exited, terms, report)
-    return _as_the_kubelet_saw(sandbox, pod, exited, terms, finished_at or now)
+    report, started_at, finished_at = read_report(exited.message), pod.started_at, exited.finished_at
+    if not (report and started_at and finished_at and report.agrees_with(exited.code, started_at, finished_at, terms)):
+        return _as_the_kubelet_saw(sandbox, pod, exited, terms, finished_at or now)
+    if report.cause is Cause.REPEAT:
+        message = "The node restarted the container, and the watchdog refused a second start."
+        worked = _within(report.started_at - (sandbox.started_at or pod.meta.created_at), terms)
+        return Death(Reason.NODE_LOST, message, report.ended_at, sandbox.started_at, worked, exited.code, sandbox.stop)
+    # Whatever the report says, the agent was at work until at least a grace before the container's end.
+    least_worked = finished_at - started_at - KUBELET_ROUNDING - terms.grace
+    return _as_reported(sandbox, pod, exited, terms, report, least_worked)
 
 
-def _as_reported(sandbox: Sandbox, pod: Pod, exited: Exit, terms: Terms, report: Report) -> Death:
-    stop = sandbox.stop
+def _as_reported(sandbox: Sandbox, pod: Pod, exited: Exit, terms: Terms, report: Report, least: timedelta) -> Death:
+    stop, ran = sandbox.stop, report.cause.agent_ran
     # Whatever came first is the cause, so a success stands even if a stop was recorded before we saw it.
     if not (stop and (report.cause is Cause.SIGNAL or stop.at < report.stopped_at)):
         stop = _stop_in(report, pod, terms)
-    if stop is None:
+    if stop:
+        reason, message = stop.reason, f"{stop.message}; {words.how_it_stopped(report, terms)}."
+    else:
         reason, message = _own_end(report, exited)
-    else:
-        how = words.how_it_stopped(report, terms) if report.cause.agent_ran else "the agent never started"
-        if report.cause is Cause.EXIT:
-            how = f"the agent exited with {words.exit_code(exited.code)} before the signal reached it"
-        reason, message = stop.reason, f"{stop.message}; {how}."
 
-    latency = max(ZERO, report.ended_at - min(stop.at, report.stopped_at)) if stop and report.cause.agent_ran else None
-    if report.cause is Cause.REPEAT:
-        started_at, worked = (
-            sandbox.started_at,
-            _within(report.stopped_at - (sandbox.started_at or pod.meta.created_at), terms),
-        )
-    else:
-        started_at = report.started_at if report.cause.agent_ran else None
-        worked = _within(report.stopped_at - report.started_at, terms)
+    latency = max(ZERO, report.ended_at - min(stop.at, report.stopped_at)) if stop and ran else None
+    started_at = report.started_at if ran else None
+    worked = _within(max(report.stopped_at - report.started_at, least), terms)
     teardown = Teardown(latency, report.reaped, report.left)
     return Death(reason, message, report.ended_at, started_at, worked, exited.code, stop, teardown)
 
@@ -108,6 +99,8 @@ def _stop_in(report: Report, pod: Pod, terms: Terms) -> Stop | None:
             reason, message = Reason.LEASE_EXPIRED, words.lease_ran_out(terms)
         case Cause.HEARTBEAT:
             reason, message = Reason.HEARTBEAT_LOST, f"No heartbeat for {format_duration(terms.heartbeat or ZERO)}"
+        case Cause.SIGNAL if _deadline_exceeded(pod):
+            reason, message = Reason.START_TIMEOUT, "The agent started so late that the pod's deadline cut it short"
         case Cause.SIGNAL if _was_taken_away(pod):
             reason, message = words.taken_away(pod)
         case Cause.SIGNAL:
@@ -123,8 +116,6 @@ def _own_end(report: Report, exited: Exit) -> tuple[Reason, str]:
             return Reason.START_ERROR, f"The agent could not be started: {report.error}."
         case Cause.LATE:
             return Reason.START_TIMEOUT, "The container came up too late, so the watchdog did not start the agent."
-        case Cause.REPEAT:
-            return Reason.NODE_LOST, "The node restarted the container, and the watchdog refused a second start."
     reason, message = _by_exit_code(exited)
     if report.terminated:
         message += f" It left {words.processes(report.terminated)} behind, now stopped."
@@ -144,7 +135,7 @@ def _as_the_kubelet_saw(sandbox: Sandbox, pod: Pod, exited: Exit, terms: Terms, 
     started_at = sandbox.started_at
     ran_for = finished_at + KUBELET_ROUNDING - started_at if started_at else ZERO
     stop = sandbox.stop if sandbox.stop and sandbox.stop.at < finished_at + KUBELET_ROUNDING else None
-    timed_out = exited.reason != "OOMKilled" and (exited.code == _KILLED or _deadline_exceeded(pod))
+    timed_out = (exited.code == _KILLED and exited.reason == "Error") or _deadline_exceeded(pod)
     if stop is None and started_at and timed_out and ran_for >= terms.lease:
         stop = Stop(reason=Reason.LEASE_EXPIRED, message=words.lease_ran_out(terms), at=started_at + terms.lease)
 

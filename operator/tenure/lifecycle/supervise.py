@@ -15,6 +15,9 @@ def supervise(plan: Plan, sandbox: Sandbox, terms: Terms, wanted: Stop | None) -
     if pod:
         # The first start is the one that counts, even if the kubelet were to start the container again.
         sandbox = sandbox.but(node_name=pod.node, started_at=sandbox.started_at or pod.started_at)
+    if pod and pod.exit and pod.meta.deleting and plan.seen.run.meta.deleting:
+        # A foreground deletion takes the pod without waiting for us to record a stop.
+        sandbox = sandbox.but(stop=sandbox.stop or wanted)
 
     if death := death_of(plan, sandbox, pod, terms):
         plan.teardowns.append(death.teardown)

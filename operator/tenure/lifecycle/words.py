@@ -5,7 +5,7 @@ import signal
 from tenure.api.reasons import Reason
 from tenure.api.units import format_duration
 from tenure.sandbox.observed import Pod
-from tenure.sandbox.report import Report
+from tenure.sandbox.report import Cause, Report
 from tenure.sandbox.terms import Terms
 
 _NODE_TROUBLE = ("DeletionByTaintManager", "DeletionByPodGC")
@@ -36,6 +36,10 @@ def processes(count: int) -> str:
 
 def how_it_stopped(report: Report, terms: Terms) -> str:
     grace = format_duration(terms.grace)
+    if not report.cause.agent_ran:
+        return "the agent never started"
+    if report.cause is Cause.EXIT:
+        return f"the agent exited with {exit_code(report.exit_code)} before the signal reached it"
     if report.killed_at is None:
         return "the agent stopped on SIGTERM"
     if report.agent_exit_code in (None, 128 + signal.SIGKILL):

@@ -12,8 +12,8 @@ from tenure.api.units import MILLISECOND, SECOND, ZERO
 from tenure.sandbox.terms import KUBELET_ROUNDING, Terms
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
-# The runtime notes a container's start only after the fact, so on a busy node the watchdog's start can be earlier.
-_START_NOTED_WITHIN = 2 * SECOND
+# How far the runtime's note of a start or an end can be from the event, on a busy node and cut to whole seconds.
+_SLACK = 3 * SECOND
 
 
 def _from_milliseconds(value: object) -> datetime:
@@ -23,7 +23,7 @@ def _from_milliseconds(value: object) -> datetime:
 
 
 Moment = Annotated[datetime, BeforeValidator(_from_milliseconds)]
-Count = Annotated[int, Field(ge=0, le=10**9)]
+Count = Annotated[int, Field(ge=0, le=2**22)]
 
 
 class Cause(StrEnum):
@@ -55,17 +55,13 @@ class Report(Model):
     error: str = ""
 
     def agrees_with(self, exit_code: int, started_at: datetime, finished_at: datetime, terms: Terms) -> bool:
-        moments = (
-            started_at - _START_NOTED_WITHIN,
-            self.started_at,
-            self.stopped_at,
-            self.killed_at or self.stopped_at,
-            self.ended_at,
-            finished_at + KUBELET_ROUNDING,
-        )
+        moments = (self.started_at, self.stopped_at, self.killed_at or self.stopped_at, self.ended_at)
         return (
             self.exit_code == exit_code
             and all(earlier <= later for earlier, later in pairwise(moments))
+            and abs(self.started_at - started_at) <= _SLACK
+            and finished_at - _SLACK <= self.ended_at <= finished_at + KUBELET_ROUNDING
+            and self.ended_at - self.stopped_at <= terms.grace + _SLACK
             and self._is_possible(terms)
         )
 
@@ -81,7 +77,7 @@ class Report(Model):
             case Cause.SIGNAL:
                 return self.exit_code != 0
             case _:
-                return self.exit_code in (125, 126, 127)
+                return self.exit_code in (125, 126, 127) and worked <= _SLACK
 
 
 def read_report(message: str) -> Report | None:
