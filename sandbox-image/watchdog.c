@@ -32,7 +32,7 @@
 
 #define USAGE \
     "watchdog --lease-ms N --grace-ms N --start-by UNIX_SECONDS --state-dir DIR --report FILE [--heartbeat-ms N] " \
-    "[--fallback-dir DIR] -- COMMAND [ARG...]"
+    "[--fallback-dir DIR] [--fallback-env NAME=VALUE]... -- COMMAND [ARG...]"
 
 /* A duration, or an instant on the steady clock unless its name says "wall". */
 typedef int64_t nanos;
@@ -254,6 +254,17 @@ static void require_argument(bool given, const char *name)
         refuse(CAUSE_START_ERROR, "%s is missing; usage: " USAGE, name);
 }
 
+/* Only in here is it known what the image and the Secrets have set. */
+static void set_unless_set(char *assignment)
+{
+    char *equals = strchr(assignment, '=');
+    if (!equals)
+        refuse(CAUSE_START_ERROR, "--fallback-env is \"%.40s\", not NAME=VALUE", assignment);
+    *equals = '\0';
+    require(setenv(assignment, equals + 1, false) == 0, "set a fallback variable");
+    *equals = '=';
+}
+
 static void parse_arguments(int argc, char **argv)
 {
     /* --report is found first, so that a mistake in any other argument can be reported. */
@@ -279,6 +290,8 @@ static void parse_arguments(int argc, char **argv)
             options.state_dir = value;
         else if (strcmp(flag, "--fallback-dir") == 0)
             options.fallback_dir = value;
+        else if (strcmp(flag, "--fallback-env") == 0)
+            set_unless_set(argv[i + 1]);
         else if (strcmp(flag, "--report") != 0)
             refuse(CAUSE_START_ERROR, "%.40s is not an option; usage: " USAGE, flag);
     }

@@ -17,6 +17,10 @@ metrics:
   # Also serves the probes.
   port: 8080
 
+uninstall:
+  # How long `helm uninstall` waits for cancelled runs to be cleaned up. Give Helm a --timeout two minutes longer.
+  patienceSeconds: 180
+
 # No CPU limit, because a throttled controller is late with stops.
 resources:
   requests: {cpu: 100m, memory: 128Mi}

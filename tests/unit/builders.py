@@ -90,10 +90,14 @@ def cancelled(run):
 # ---- Pods ----
 
 
-def gated_pod(uid=POD_UID, start_by=START_BY, attempt=1):
+def gated_pod(uid=POD_UID, start_by=START_BY, attempt=1, serial=1):
     metadata = _metadata(f"fix-{attempt}-{uid}", uid) | {
         "labels": {"tenure.dev/run": "fix", "tenure.dev/run-uid": RUN_UID, "tenure.dev/attempt": str(attempt)},
-        "annotations": {"tenure.dev/run": "fix", "tenure.dev/start-by": stamp(start_by)},
+        "annotations": {
+            "tenure.dev/run": "fix",
+            "tenure.dev/start-by": stamp(start_by),
+            "tenure.dev/serial": str(serial),
+        },
         "finalizers": ["tenure.dev/outcome"],
         "managedFields": [{"manager": "tenure"}],
     }

@@ -101,7 +101,7 @@ def test_an_end_gets_its_reason(run, pod, reason, words):
     status = decision.status
     assert (status.finished, status.reason, status.finished_at) == (True, reason, at(2000))
     assert words in status.message
-    assert (status.attempts[-1].reason, status.live_attempt, status.lease.expires_at) == (reason, None, None)
+    assert (status.attempts[-1].reason, status.live, status.lease.expires_at) == (reason, None, None)
     assert [event.reason for event in decision.events] == [reason]
     assert ReleasePod not in kinds(decision), "the outcome is not written yet"
 

@@ -55,7 +55,7 @@ def test_a_deleted_spare_pod_is_released():
 )
 def test_an_unfit_pod_is_never_recorded(run, pod):
     decision = look(run, pod, now=0)
-    assert not decision.status.live_attempt
+    assert not decision.status.live
     assert LiftGate not in kinds(decision)
 
 
@@ -72,7 +72,7 @@ def test_a_pod_without_a_node_is_replaced_as_the_same_attempt():
     assert set(kinds(look(run, b.deleted(pod), now=601))) == {ReleasePod, CreatePod}
 
     status = look(run, b.gated_pod("next", start_by=1801), now=601).status
-    assert (status.attempt, status.live_attempt.pod_uid, status.live_attempt.start_by) == (1, "next", at(1801))
+    assert (status.attempt, status.live.pod_uid, status.live.start_by) == (1, "next", at(1801))
     assert (status.reason, status.waiting_since) == ("Unschedulable", at(0))
 
 

@@ -49,6 +49,7 @@ def test_a_second_start_is_refused(watchdog):
         ({"lease_ms": 10**30}, "not a whole number from 0 to 1000000000000"),
         ({"grace_ms": -1}, '--grace-ms is "-1"'),
         ({"heartbeat_ms": 0}, '--heartbeat-ms is "0"'),
+        ({"fallback_env": "A"}, '--fallback-env is "A", not NAME=VALUE'),
         ({"colour": "red"}, "--colour is not an option"),
         ({"state_dir": "absent"}, 'cannot create "absent/started": No such file or directory'),
         ({"state_dir": "x/" * 3000}, "name too long"),
@@ -139,4 +140,10 @@ def test_the_watchdog_is_not_dumpable(watchdog):
 @pytest.mark.parametrize(("image_dir", "expected"), [("/", "/usr"), ("/etc", "/etc")])
 def test_the_fallback_directory_is_for_images_that_name_none(watchdog, image_dir, expected):
     run = watchdog(sh("pwd -P"), fallback_dir="/usr", popen={"cwd": image_dir})
+    assert run.read_line() == expected
+
+
+@pytest.mark.parametrize(("given", "expected"), [({}, "[a=b]"), ({"CHOICE": "mine"}, "[mine]"), ({"CHOICE": ""}, "[]")])
+def test_a_fallback_variable_overrides_nothing(watchdog, given, expected):
+    run = watchdog(sh('echo "[$CHOICE]"'), fallback_env="CHOICE=a=b", popen={"env": os.environ | given})
     assert run.read_line() == expected

@@ -36,6 +36,10 @@ spec:
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+    - name: Attempt
+      type: integer
+      jsonPath: .status.attempt
+      priority: 1
     - name: Used
       type: string
       jsonPath: .status.lease.used
@@ -60,10 +64,11 @@ spec:
               desiredState:
                 enum:
                 - Running
+                - Paused
                 - Cancelled
                 type: string
-                description: 'Set it to Cancelled to stop the run for good. Leave it out of manifests kept in Git. Default:
-                  Running.'
+                description: 'Paused removes the pod and stops the lease. Cancelled is final. Leave it out of manifests kept
+                  in Git. Default: Running.'
               ttlAfterFinished:
                 maxLength: 32
                 x-kubernetes-int-or-string: true
@@ -332,7 +337,7 @@ spec:
               lease:
                 properties:
                   duration:
-                    description: 'How long the agent may work, counted from its start. There is no unlimited lease. Default:
+                    description: 'How long the agent may work, summed over all attempts. There is no unlimited lease. Default:
                       120s.'
                     maxLength: 32
                     x-kubernetes-int-or-string: true
@@ -344,6 +349,18 @@ spec:
                         ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
                         ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''100ms'') && t <= timestamp(0)
                         + duration(''2592000000ms''))'
+                  perAttempt:
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a duration from 100ms to 30d, written like 400ms, 90s, 1h30m or 14d; a bare integer
+                        is seconds
+                      rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                        && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                        ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                        ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''100ms'') && t <= timestamp(0)
+                        + duration(''2592000000ms''))'
+                    description: How long one attempt may work. Unset means all that is left.
                   grace:
                     description: 'Time between SIGTERM and SIGKILL, for every kind of stop. Default: 400ms.'
                     maxLength: 32
@@ -374,7 +391,8 @@ spec:
                         ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''1000ms'') && t <= timestamp(0)
                         + duration(''86400000ms''))'
                   wait:
-                    description: 'The longest stretch that the run may wait for quota or a node. Default: 30d.'
+                    description: 'The longest stretch that the run may be paused, or wait for a lock, quota or a node. Default:
+                      30d.'
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -409,9 +427,855 @@ spec:
                         ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
                         ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''1000ms'') && t <= timestamp(0)
                         + duration(''31536000000ms''))'
-                    description: Wall-clock time from the run's creation, waiting included. Unset means no such limit.
+                    description: Wall-clock time from the run's creation, pauses included. Unset means no such limit.
                 type: object
                 description: Limits on everything but working time.
+              retry:
+                properties:
+                  limit:
+                    description: 'How many times to try again. Resuming after a pause does not count. Default: 2.'
+                    maximum: 1000
+                    minimum: 0
+                    type: integer
+                  backoff:
+                    description: 'The wait before the first retry. It doubles each time, up to an hour or its own length.
+                      Default: 10s.'
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 24h, written like 400ms, 90s, 1h30m or 14d; a bare integer is
+                        seconds
+                      rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                        && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                        ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                        ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''0ms'') && t <= timestamp(0)
+                        + duration(''86400000ms''))'
+                  reasons:
+                    description: 'The ends that are retried. Default: Evicted, NodeLost, StartTimeout and AttemptTimeout.'
+                    items:
+                      enum:
+                      - Error
+                      - OOMKilled
+                      - StartError
+                      - StartTimeout
+                      - Evicted
+                      - NodeLost
+                      - AttemptTimeout
+                      - HeartbeatLost
+                      - VerifyFailed
+                      type: string
+                    maxItems: 16
+                    minItems: 1
+                    type: array
+                type: object
+                description: Try again after certain ends, with what is left of the lease. Unset means never.
+              resume:
+                properties:
+                  command:
+                    items:
+                      maxLength: 65536
+                      type: string
+                    maxItems: 256
+                    minItems: 1
+                    type: array
+                    x-kubernetes-validations:
+                    - message: must start with the program to run
+                      rule: size(self) == 0 || self[0] != ''
+                    description: Takes the place of command and args once the agent has been started before.
+                type: object
+                description: How attempts after the first one start.
+              workspace:
+                properties:
+                  size:
+                    description: 'Size of the claim. Default: 1Gi.'
+                    maxLength: 32
+                    minimum: 0
+                    pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be above zero
+                      rule: 'type(self) == int ? self > 0 : self.matches(''^[0-9.]*[1-9]'')'
+                  storageClassName:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                    description: Its StorageClass. Unset means the cluster's default.
+                  retain:
+                    enum:
+                    - Never
+                    - UnlessSucceeded
+                    - Always
+                    type: string
+                    description: 'When to keep the claim after the run has ended. Default: Never.'
+                  retainFor:
+                    description: 'How long a retained claim is kept, even if the run is deleted. Default: 24h.'
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1s to 365d, written like 400ms, 90s, 1h30m or 14d; a bare integer is
+                        seconds
+                      rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                        && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                        ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                        ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''1000ms'') && t <= timestamp(0)
+                        + duration(''31536000000ms''))'
+                type: object
+                description: A claim that keeps /workspace and $HOME across attempts. A setup, verify or collect hook implies
+                  one.
+              locks:
+                items:
+                  properties:
+                    name:
+                      description: Any name that the namespace's runs agree on.
+                      maxLength: 128
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9_.:/]*$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+                description: Locks to take, all at once, before anything starts. They are held through pauses, until cleanup
+                  is over.
+              hooks:
+                properties:
+                  setup:
+                    properties:
+                      command:
+                        description: The program and its arguments. It starts in /workspace.
+                        items:
+                          maxLength: 65536
+                          type: string
+                        maxItems: 256
+                        minItems: 1
+                        type: array
+                        x-kubernetes-validations:
+                        - message: must start with the program to run
+                          rule: size(self) == 0 || self[0] != ''
+                      timeout:
+                        description: 'The hook''s own lease. It uses none of the agent''s. Default: 60s.'
+                        maxLength: 32
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a duration from 100ms to 30d, written like 400ms, 90s, 1h30m or 14d; a bare integer
+                            is seconds
+                          rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                            && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                            ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                            ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''100ms'') && t <= timestamp(0)
+                            + duration(''2592000000ms''))'
+                      image:
+                        maxLength: 512
+                        pattern: ^\S+$
+                        type: string
+                        description: Unset means the agent's image.
+                      env:
+                        items:
+                          properties:
+                            name:
+                              description: Name of the variable.
+                              maxLength: 253
+                              pattern: ^[ -<>-~]+$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: names that start with TENURE_ are set by tenure
+                                rule: '!self.startsWith(''TENURE_'')'
+                            value:
+                              maxLength: 65536
+                              type: string
+                              description: Its value. $(NAME) expands to an earlier variable.
+                            valueFrom:
+                              properties:
+                                secretKeyRef:
+                                  properties:
+                                    name:
+                                      description: Name of the object, in the run's namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                      description: Start even if it does not exist.
+                                    key:
+                                      description: The key to read.
+                                      maxLength: 253
+                                      pattern: ^[-._a-zA-Z0-9]+$
+                                      type: string
+                                  required:
+                                  - name
+                                  - key
+                                  type: object
+                                  description: A key of a Secret.
+                                configMapKeyRef:
+                                  properties:
+                                    name:
+                                      description: Name of the object, in the run's namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                      description: Start even if it does not exist.
+                                    key:
+                                      description: The key to read.
+                                      maxLength: 253
+                                      pattern: ^[-._a-zA-Z0-9]+$
+                                      type: string
+                                  required:
+                                  - name
+                                  - key
+                                  type: object
+                                  description: A key of a ConfigMap.
+                                fieldRef:
+                                  properties:
+                                    apiVersion:
+                                      maxLength: 317
+                                      type: string
+                                      description: Version of the pod schema that the path is written for.
+                                    fieldPath:
+                                      description: Path of the pod's field, such as metadata.name.
+                                      maxLength: 317
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                  description: A field of the pod.
+                                resourceFieldRef:
+                                  properties:
+                                    resource:
+                                      description: The resource to read, such as limits.memory.
+                                      maxLength: 317
+                                      type: string
+                                    containerName:
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                      description: The container to read it from. A sandbox has one, named agent.
+                                    divisor:
+                                      maxLength: 32
+                                      minimum: 0
+                                      pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                      description: The unit to express it in.
+                                  required:
+                                  - resource
+                                  type: object
+                                  description: A request or limit of the container.
+                              type: object
+                              x-kubernetes-validations:
+                              - message: needs exactly one of secretKeyRef, configMapKeyRef, fieldRef, resourceFieldRef
+                                rule: '[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef), has(self.resourceFieldRef)].exists_one(set,
+                                  set)'
+                              description: Where to read its value.
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: takes value or valueFrom, not both
+                            rule: '!has(self.value) || !has(self.valueFrom)'
+                        maxItems: 256
+                        type: array
+                        description: Environment variables, on top of the agent's.
+                      envFrom:
+                        items:
+                          properties:
+                            secretRef:
+                              properties:
+                                name:
+                                  description: Name of the object, in the run's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  type: boolean
+                                  description: Start even if it does not exist.
+                              required:
+                              - name
+                              type: object
+                              description: A Secret whose keys become variables.
+                            configMapRef:
+                              properties:
+                                name:
+                                  description: Name of the object, in the run's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  type: boolean
+                                  description: Start even if it does not exist.
+                              required:
+                              - name
+                              type: object
+                              description: A ConfigMap whose keys become variables.
+                            prefix:
+                              maxLength: 317
+                              type: string
+                              description: Put in front of every name.
+                          type: object
+                          x-kubernetes-validations:
+                          - message: needs exactly one of secretRef, configMapRef
+                            rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(set, set)'
+                        maxItems: 32
+                        type: array
+                        description: Secrets and ConfigMaps, on top of the agent's. The agent never sees them.
+                    required:
+                    - command
+                    type: object
+                    description: Runs once, before the first attempt. If it fails, so does the run.
+                  verify:
+                    properties:
+                      command:
+                        description: The program and its arguments. It starts in /workspace.
+                        items:
+                          maxLength: 65536
+                          type: string
+                        maxItems: 256
+                        minItems: 1
+                        type: array
+                        x-kubernetes-validations:
+                        - message: must start with the program to run
+                          rule: size(self) == 0 || self[0] != ''
+                      timeout:
+                        description: 'The hook''s own lease. It uses none of the agent''s. Default: 60s.'
+                        maxLength: 32
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a duration from 100ms to 30d, written like 400ms, 90s, 1h30m or 14d; a bare integer
+                            is seconds
+                          rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                            && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                            ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                            ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''100ms'') && t <= timestamp(0)
+                            + duration(''2592000000ms''))'
+                      image:
+                        maxLength: 512
+                        pattern: ^\S+$
+                        type: string
+                        description: Unset means the agent's image.
+                      env:
+                        items:
+                          properties:
+                            name:
+                              description: Name of the variable.
+                              maxLength: 253
+                              pattern: ^[ -<>-~]+$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: names that start with TENURE_ are set by tenure
+                                rule: '!self.startsWith(''TENURE_'')'
+                            value:
+                              maxLength: 65536
+                              type: string
+                              description: Its value. $(NAME) expands to an earlier variable.
+                            valueFrom:
+                              properties:
+                                secretKeyRef:
+                                  properties:
+                                    name:
+                                      description: Name of the object, in the run's namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                      description: Start even if it does not exist.
+                                    key:
+                                      description: The key to read.
+                                      maxLength: 253
+                                      pattern: ^[-._a-zA-Z0-9]+$
+                                      type: string
+                                  required:
+                                  - name
+                                  - key
+                                  type: object
+                                  description: A key of a Secret.
+                                configMapKeyRef:
+                                  properties:
+                                    name:
+                                      description: Name of the object, in the run's namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                      description: Start even if it does not exist.
+                                    key:
+                                      description: The key to read.
+                                      maxLength: 253
+                                      pattern: ^[-._a-zA-Z0-9]+$
+                                      type: string
+                                  required:
+                                  - name
+                                  - key
+                                  type: object
+                                  description: A key of a ConfigMap.
+                                fieldRef:
+                                  properties:
+                                    apiVersion:
+                                      maxLength: 317
+                                      type: string
+                                      description: Version of the pod schema that the path is written for.
+                                    fieldPath:
+                                      description: Path of the pod's field, such as metadata.name.
+                                      maxLength: 317
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                  description: A field of the pod.
+                                resourceFieldRef:
+                                  properties:
+                                    resource:
+                                      description: The resource to read, such as limits.memory.
+                                      maxLength: 317
+                                      type: string
+                                    containerName:
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                      description: The container to read it from. A sandbox has one, named agent.
+                                    divisor:
+                                      maxLength: 32
+                                      minimum: 0
+                                      pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                      description: The unit to express it in.
+                                  required:
+                                  - resource
+                                  type: object
+                                  description: A request or limit of the container.
+                              type: object
+                              x-kubernetes-validations:
+                              - message: needs exactly one of secretKeyRef, configMapKeyRef, fieldRef, resourceFieldRef
+                                rule: '[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef), has(self.resourceFieldRef)].exists_one(set,
+                                  set)'
+                              description: Where to read its value.
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: takes value or valueFrom, not both
+                            rule: '!has(self.value) || !has(self.valueFrom)'
+                        maxItems: 256
+                        type: array
+                        description: Environment variables, on top of the agent's.
+                      envFrom:
+                        items:
+                          properties:
+                            secretRef:
+                              properties:
+                                name:
+                                  description: Name of the object, in the run's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  type: boolean
+                                  description: Start even if it does not exist.
+                              required:
+                              - name
+                              type: object
+                              description: A Secret whose keys become variables.
+                            configMapRef:
+                              properties:
+                                name:
+                                  description: Name of the object, in the run's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  type: boolean
+                                  description: Start even if it does not exist.
+                              required:
+                              - name
+                              type: object
+                              description: A ConfigMap whose keys become variables.
+                            prefix:
+                              maxLength: 317
+                              type: string
+                              description: Put in front of every name.
+                          type: object
+                          x-kubernetes-validations:
+                          - message: needs exactly one of secretRef, configMapRef
+                            rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(set, set)'
+                        maxItems: 32
+                        type: array
+                        description: Secrets and ConfigMaps, on top of the agent's. The agent never sees them.
+                    required:
+                    - command
+                    type: object
+                    description: Runs after the agent has exited 0, and must exit 0 for the run to succeed.
+                  collect:
+                    properties:
+                      command:
+                        description: The program and its arguments. It starts in /workspace.
+                        items:
+                          maxLength: 65536
+                          type: string
+                        maxItems: 256
+                        minItems: 1
+                        type: array
+                        x-kubernetes-validations:
+                        - message: must start with the program to run
+                          rule: size(self) == 0 || self[0] != ''
+                      timeout:
+                        description: 'The hook''s own lease. It uses none of the agent''s. Default: 60s.'
+                        maxLength: 32
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a duration from 100ms to 30d, written like 400ms, 90s, 1h30m or 14d; a bare integer
+                            is seconds
+                          rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                            && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                            ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                            ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''100ms'') && t <= timestamp(0)
+                            + duration(''2592000000ms''))'
+                      image:
+                        maxLength: 512
+                        pattern: ^\S+$
+                        type: string
+                        description: Unset means the agent's image.
+                      env:
+                        items:
+                          properties:
+                            name:
+                              description: Name of the variable.
+                              maxLength: 253
+                              pattern: ^[ -<>-~]+$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: names that start with TENURE_ are set by tenure
+                                rule: '!self.startsWith(''TENURE_'')'
+                            value:
+                              maxLength: 65536
+                              type: string
+                              description: Its value. $(NAME) expands to an earlier variable.
+                            valueFrom:
+                              properties:
+                                secretKeyRef:
+                                  properties:
+                                    name:
+                                      description: Name of the object, in the run's namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                      description: Start even if it does not exist.
+                                    key:
+                                      description: The key to read.
+                                      maxLength: 253
+                                      pattern: ^[-._a-zA-Z0-9]+$
+                                      type: string
+                                  required:
+                                  - name
+                                  - key
+                                  type: object
+                                  description: A key of a Secret.
+                                configMapKeyRef:
+                                  properties:
+                                    name:
+                                      description: Name of the object, in the run's namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                      description: Start even if it does not exist.
+                                    key:
+                                      description: The key to read.
+                                      maxLength: 253
+                                      pattern: ^[-._a-zA-Z0-9]+$
+                                      type: string
+                                  required:
+                                  - name
+                                  - key
+                                  type: object
+                                  description: A key of a ConfigMap.
+                                fieldRef:
+                                  properties:
+                                    apiVersion:
+                                      maxLength: 317
+                                      type: string
+                                      description: Version of the pod schema that the path is written for.
+                                    fieldPath:
+                                      description: Path of the pod's field, such as metadata.name.
+                                      maxLength: 317
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                  description: A field of the pod.
+                                resourceFieldRef:
+                                  properties:
+                                    resource:
+                                      description: The resource to read, such as limits.memory.
+                                      maxLength: 317
+                                      type: string
+                                    containerName:
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                      description: The container to read it from. A sandbox has one, named agent.
+                                    divisor:
+                                      maxLength: 32
+                                      minimum: 0
+                                      pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                      description: The unit to express it in.
+                                  required:
+                                  - resource
+                                  type: object
+                                  description: A request or limit of the container.
+                              type: object
+                              x-kubernetes-validations:
+                              - message: needs exactly one of secretKeyRef, configMapKeyRef, fieldRef, resourceFieldRef
+                                rule: '[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef), has(self.resourceFieldRef)].exists_one(set,
+                                  set)'
+                              description: Where to read its value.
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: takes value or valueFrom, not both
+                            rule: '!has(self.value) || !has(self.valueFrom)'
+                        maxItems: 256
+                        type: array
+                        description: Environment variables, on top of the agent's.
+                      envFrom:
+                        items:
+                          properties:
+                            secretRef:
+                              properties:
+                                name:
+                                  description: Name of the object, in the run's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  type: boolean
+                                  description: Start even if it does not exist.
+                              required:
+                              - name
+                              type: object
+                              description: A Secret whose keys become variables.
+                            configMapRef:
+                              properties:
+                                name:
+                                  description: Name of the object, in the run's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  type: boolean
+                                  description: Start even if it does not exist.
+                              required:
+                              - name
+                              type: object
+                              description: A ConfigMap whose keys become variables.
+                            prefix:
+                              maxLength: 317
+                              type: string
+                              description: Put in front of every name.
+                          type: object
+                          x-kubernetes-validations:
+                          - message: needs exactly one of secretRef, configMapRef
+                            rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(set, set)'
+                        maxItems: 32
+                        type: array
+                        description: Secrets and ConfigMaps, on top of the agent's. The agent never sees them.
+                    required:
+                    - command
+                    type: object
+                    description: Runs after every end, to take results out of the workspace.
+                  cleanup:
+                    properties:
+                      command:
+                        description: The program and its arguments. It starts in /workspace.
+                        items:
+                          maxLength: 65536
+                          type: string
+                        maxItems: 256
+                        minItems: 1
+                        type: array
+                        x-kubernetes-validations:
+                        - message: must start with the program to run
+                          rule: size(self) == 0 || self[0] != ''
+                      timeout:
+                        description: 'The hook''s own lease. It uses none of the agent''s. Default: 60s.'
+                        maxLength: 32
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a duration from 100ms to 30d, written like 400ms, 90s, 1h30m or 14d; a bare integer
+                            is seconds
+                          rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                            && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                            ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                            ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''100ms'') && t <= timestamp(0)
+                            + duration(''2592000000ms''))'
+                      image:
+                        maxLength: 512
+                        pattern: ^\S+$
+                        type: string
+                        description: Unset means the agent's image.
+                      env:
+                        items:
+                          properties:
+                            name:
+                              description: Name of the variable.
+                              maxLength: 253
+                              pattern: ^[ -<>-~]+$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: names that start with TENURE_ are set by tenure
+                                rule: '!self.startsWith(''TENURE_'')'
+                            value:
+                              maxLength: 65536
+                              type: string
+                              description: Its value. $(NAME) expands to an earlier variable.
+                            valueFrom:
+                              properties:
+                                secretKeyRef:
+                                  properties:
+                                    name:
+                                      description: Name of the object, in the run's namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                      description: Start even if it does not exist.
+                                    key:
+                                      description: The key to read.
+                                      maxLength: 253
+                                      pattern: ^[-._a-zA-Z0-9]+$
+                                      type: string
+                                  required:
+                                  - name
+                                  - key
+                                  type: object
+                                  description: A key of a Secret.
+                                configMapKeyRef:
+                                  properties:
+                                    name:
+                                      description: Name of the object, in the run's namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                      description: Start even if it does not exist.
+                                    key:
+                                      description: The key to read.
+                                      maxLength: 253
+                                      pattern: ^[-._a-zA-Z0-9]+$
+                                      type: string
+                                  required:
+                                  - name
+                                  - key
+                                  type: object
+                                  description: A key of a ConfigMap.
+                                fieldRef:
+                                  properties:
+                                    apiVersion:
+                                      maxLength: 317
+                                      type: string
+                                      description: Version of the pod schema that the path is written for.
+                                    fieldPath:
+                                      description: Path of the pod's field, such as metadata.name.
+                                      maxLength: 317
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                  description: A field of the pod.
+                                resourceFieldRef:
+                                  properties:
+                                    resource:
+                                      description: The resource to read, such as limits.memory.
+                                      maxLength: 317
+                                      type: string
+                                    containerName:
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                      description: The container to read it from. A sandbox has one, named agent.
+                                    divisor:
+                                      maxLength: 32
+                                      minimum: 0
+                                      pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                      description: The unit to express it in.
+                                  required:
+                                  - resource
+                                  type: object
+                                  description: A request or limit of the container.
+                              type: object
+                              x-kubernetes-validations:
+                              - message: needs exactly one of secretKeyRef, configMapKeyRef, fieldRef, resourceFieldRef
+                                rule: '[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef), has(self.resourceFieldRef)].exists_one(set,
+                                  set)'
+                              description: Where to read its value.
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: takes value or valueFrom, not both
+                            rule: '!has(self.value) || !has(self.valueFrom)'
+                        maxItems: 256
+                        type: array
+                        description: Environment variables, on top of the agent's.
+                      envFrom:
+                        items:
+                          properties:
+                            secretRef:
+                              properties:
+                                name:
+                                  description: Name of the object, in the run's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  type: boolean
+                                  description: Start even if it does not exist.
+                              required:
+                              - name
+                              type: object
+                              description: A Secret whose keys become variables.
+                            configMapRef:
+                              properties:
+                                name:
+                                  description: Name of the object, in the run's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  type: boolean
+                                  description: Start even if it does not exist.
+                              required:
+                              - name
+                              type: object
+                              description: A ConfigMap whose keys become variables.
+                            prefix:
+                              maxLength: 317
+                              type: string
+                              description: Put in front of every name.
+                          type: object
+                          x-kubernetes-validations:
+                          - message: needs exactly one of secretRef, configMapRef
+                            rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(set, set)'
+                        maxItems: 32
+                        type: array
+                        description: Secrets and ConfigMaps, on top of the agent's. The agent never sees them.
+                    required:
+                    - command
+                    type: object
+                    description: Runs last, after every end, forced ones too, while the run still holds its locks.
+                type: object
+                description: Commands that run before and after the agent, each in a sandbox of its own.
               pod:
                 properties:
                   labels:
@@ -1664,6 +2528,21 @@ spec:
             - fieldPath: .timeouts
               message: cannot change after creation; make a new run
               rule: 'has(self.timeouts) ? has(oldSelf.timeouts) && self.timeouts == oldSelf.timeouts : !has(oldSelf.timeouts)'
+            - fieldPath: .retry
+              message: cannot change after creation; make a new run
+              rule: 'has(self.retry) ? has(oldSelf.retry) && self.retry == oldSelf.retry : !has(oldSelf.retry)'
+            - fieldPath: .resume
+              message: cannot change after creation; make a new run
+              rule: 'has(self.resume) ? has(oldSelf.resume) && self.resume == oldSelf.resume : !has(oldSelf.resume)'
+            - fieldPath: .workspace
+              message: cannot change after creation; make a new run
+              rule: 'has(self.workspace) ? has(oldSelf.workspace) && self.workspace == oldSelf.workspace : !has(oldSelf.workspace)'
+            - fieldPath: .locks
+              message: cannot change after creation; make a new run
+              rule: 'has(self.locks) ? has(oldSelf.locks) && self.locks == oldSelf.locks : !has(oldSelf.locks)'
+            - fieldPath: .hooks
+              message: cannot change after creation; make a new run
+              rule: 'has(self.hooks) ? has(oldSelf.hooks) && self.hooks == oldSelf.hooks : !has(oldSelf.hooks)'
             - fieldPath: .pod
               message: cannot change after creation; make a new run
               rule: 'has(self.pod) ? has(oldSelf.pod) && self.pod == oldSelf.pod : !has(oldSelf.pod)'
@@ -1682,6 +2561,7 @@ spec:
                 - Created
                 - Initialized
                 - Running
+                - Paused
                 - Succeeded
                 - Aborted
                 - Failed
@@ -1689,15 +2569,21 @@ spec:
                 description: Where the run stands. Succeeded, Aborted and Failed are final.
               reason:
                 enum:
+                - WaitingForLock
                 - WaitingForQuota
+                - SettingUp
                 - Starting
                 - Unschedulable
                 - ImageUnavailable
                 - ConfigMissing
                 - Working
                 - Stopping
+                - Verifying
+                - Requested
+                - Backoff
                 - Completed
                 - LeaseExpired
+                - AttemptTimeout
                 - HeartbeatLost
                 - WaitTimeout
                 - TotalTimeout
@@ -1709,6 +2595,8 @@ spec:
                 - StartTimeout
                 - Evicted
                 - NodeLost
+                - SetupFailed
+                - VerifyFailed
                 - Rejected
                 - Restored
                 type: string
@@ -1743,15 +2631,21 @@ spec:
                 properties:
                   reason:
                     enum:
+                    - WaitingForLock
                     - WaitingForQuota
+                    - SettingUp
                     - Starting
                     - Unschedulable
                     - ImageUnavailable
                     - ConfigMissing
                     - Working
                     - Stopping
+                    - Verifying
+                    - Requested
+                    - Backoff
                     - Completed
                     - LeaseExpired
+                    - AttemptTimeout
                     - HeartbeatLost
                     - WaitTimeout
                     - TotalTimeout
@@ -1763,6 +2657,8 @@ spec:
                     - StartTimeout
                     - Evicted
                     - NodeLost
+                    - SetupFailed
+                    - VerifyFailed
                     - Rejected
                     - Restored
                     type: string
@@ -1785,6 +2681,71 @@ spec:
                 format: date-time
                 type: string
                 description: Start of the stretch that timeouts.wait limits.
+              waitingFor:
+                items:
+                  properties:
+                    kind:
+                      const: Lock
+                      description: What sort of thing is awaited.
+                      type: string
+                    key:
+                      description: Its name.
+                      maxLength: 317
+                      type: string
+                    summary:
+                      description: What stands in the way, in words.
+                      maxLength: 1024
+                      type: string
+                  required:
+                  - kind
+                  - key
+                  - summary
+                  type: object
+                maxItems: 32
+                type: array
+                description: What the run needs before it can go on.
+              ticket:
+                format: int64
+                type: integer
+                description: The run's place in the line for locks. Lower goes first.
+              fence:
+                format: int64
+                type: integer
+                description: The fencing number that came with its locks, also in $TENURE_FENCE. A later holder has a greater
+                  one.
+              retries:
+                type: integer
+                description: How many retries have been used.
+              retryAt:
+                format: date-time
+                type: string
+                description: When the backoff ends.
+              workspace:
+                properties:
+                  claimName:
+                    description: Name of the PersistentVolumeClaim.
+                    maxLength: 317
+                    type: string
+                  claimUID:
+                    description: Its UID.
+                    maxLength: 317
+                    type: string
+                  retainedUntil:
+                    format: date-time
+                    type: string
+                    description: When it expires, if it was retained.
+                required:
+                - claimName
+                - claimUID
+                type: object
+                description: The claim that holds /workspace and $HOME.
+              runUID:
+                maxLength: 317
+                type: string
+                description: The run that the pods here were made for. It differs in a copy that was restored with its status.
+              podsMade:
+                description: 'How many pods have been recorded, those of hooks too. Only one is ever alive. Default: 0.'
+                type: integer
               startedAt:
                 format: date-time
                 type: string
@@ -1799,7 +2760,7 @@ spec:
                   description: One pod, from its creation to the proof of its death.
                   properties:
                     attempt:
-                      description: The attempt that it belongs to, from 1.
+                      description: The agent's attempt that it belongs to, from 1.
                       type: integer
                     podName:
                       description: Name of the pod.
@@ -1829,15 +2790,21 @@ spec:
                       properties:
                         reason:
                           enum:
+                          - WaitingForLock
                           - WaitingForQuota
+                          - SettingUp
                           - Starting
                           - Unschedulable
                           - ImageUnavailable
                           - ConfigMissing
                           - Working
                           - Stopping
+                          - Verifying
+                          - Requested
+                          - Backoff
                           - Completed
                           - LeaseExpired
+                          - AttemptTimeout
                           - HeartbeatLost
                           - WaitTimeout
                           - TotalTimeout
@@ -1849,6 +2816,8 @@ spec:
                           - StartTimeout
                           - Evicted
                           - NodeLost
+                          - SetupFailed
+                          - VerifyFailed
                           - Rejected
                           - Restored
                           type: string
@@ -1873,15 +2842,21 @@ spec:
                       description: When it was known to be dead.
                     reason:
                       enum:
+                      - WaitingForLock
                       - WaitingForQuota
+                      - SettingUp
                       - Starting
                       - Unschedulable
                       - ImageUnavailable
                       - ConfigMissing
                       - Working
                       - Stopping
+                      - Verifying
+                      - Requested
+                      - Backoff
                       - Completed
                       - LeaseExpired
+                      - AttemptTimeout
                       - HeartbeatLost
                       - WaitTimeout
                       - TotalTimeout
@@ -1893,6 +2868,8 @@ spec:
                       - StartTimeout
                       - Evicted
                       - NodeLost
+                      - SetupFailed
+                      - VerifyFailed
                       - Rejected
                       - Restored
                       type: string
@@ -1900,6 +2877,10 @@ spec:
                     exitCode:
                       type: integer
                       description: Exit code of the container.
+                    log:
+                      maxLength: 4096
+                      type: string
+                      description: The end of its output, saved when its pod had to go.
                   required:
                   - attempt
                   - podName
@@ -1908,6 +2889,169 @@ spec:
                   - startBy
                   type: object
                 maxItems: 5
+                type: array
+              hooks:
+                description: The hooks whose turn has come, in order.
+                items:
+                  properties:
+                    name:
+                      enum:
+                      - setup
+                      - verify
+                      - collect
+                      - cleanup
+                      type: string
+                      description: Which hook.
+                    outcome:
+                      enum:
+                      - Succeeded
+                      - Failed
+                      - Skipped
+                      type: string
+                      description: How it went. Unset while it is due or under way.
+                    message:
+                      maxLength: 1024
+                      type: string
+                      description: The same in words.
+                    tries:
+                      description: 'How many pods it has had. Default: 0.'
+                      type: integer
+                    sandbox:
+                      description: The latest of them.
+                      properties:
+                        attempt:
+                          description: The agent's attempt that it belongs to, from 1.
+                          type: integer
+                        podName:
+                          description: Name of the pod.
+                          maxLength: 317
+                          type: string
+                        podUID:
+                          description: The one pod that is allowed to start.
+                          maxLength: 317
+                          type: string
+                        nodeName:
+                          maxLength: 317
+                          type: string
+                          description: The node that it was placed on.
+                        lease:
+                          description: The working time that it was given.
+                          maxLength: 32
+                          type: string
+                        startBy:
+                          description: The watchdog refuses to start after this.
+                          format: date-time
+                          type: string
+                        startedAt:
+                          format: date-time
+                          type: string
+                          description: When the command started.
+                        stop:
+                          properties:
+                            reason:
+                              enum:
+                              - WaitingForLock
+                              - WaitingForQuota
+                              - SettingUp
+                              - Starting
+                              - Unschedulable
+                              - ImageUnavailable
+                              - ConfigMissing
+                              - Working
+                              - Stopping
+                              - Verifying
+                              - Requested
+                              - Backoff
+                              - Completed
+                              - LeaseExpired
+                              - AttemptTimeout
+                              - HeartbeatLost
+                              - WaitTimeout
+                              - TotalTimeout
+                              - Cancelled
+                              - Deleted
+                              - Error
+                              - OOMKilled
+                              - StartError
+                              - StartTimeout
+                              - Evicted
+                              - NodeLost
+                              - SetupFailed
+                              - VerifyFailed
+                              - Rejected
+                              - Restored
+                              type: string
+                              description: Why.
+                            message:
+                              description: The same in words.
+                              maxLength: 1024
+                              type: string
+                            at:
+                              description: When.
+                              format: date-time
+                              type: string
+                          required:
+                          - reason
+                          - message
+                          - at
+                          type: object
+                          description: Why it was told to stop, if it was.
+                        endedAt:
+                          format: date-time
+                          type: string
+                          description: When it was known to be dead.
+                        reason:
+                          enum:
+                          - WaitingForLock
+                          - WaitingForQuota
+                          - SettingUp
+                          - Starting
+                          - Unschedulable
+                          - ImageUnavailable
+                          - ConfigMissing
+                          - Working
+                          - Stopping
+                          - Verifying
+                          - Requested
+                          - Backoff
+                          - Completed
+                          - LeaseExpired
+                          - AttemptTimeout
+                          - HeartbeatLost
+                          - WaitTimeout
+                          - TotalTimeout
+                          - Cancelled
+                          - Deleted
+                          - Error
+                          - OOMKilled
+                          - StartError
+                          - StartTimeout
+                          - Evicted
+                          - NodeLost
+                          - SetupFailed
+                          - VerifyFailed
+                          - Rejected
+                          - Restored
+                          type: string
+                          description: How it ended.
+                        exitCode:
+                          type: integer
+                          description: Exit code of the container.
+                        log:
+                          maxLength: 4096
+                          type: string
+                          description: The end of its output, saved when its pod had to go.
+                      required:
+                      - attempt
+                      - podName
+                      - podUID
+                      - lease
+                      - startBy
+                      type: object
+                  required:
+                  - name
+                  type: object
+                maxItems: 4
                 type: array
               conditions:
                 description: Admitted, Finished, CleanedUp, and Ready, Reconciling and Stalled as kstatus reads them.

@@ -27,7 +27,10 @@ spec:
       containers:
         - name: controller
           {{- include "tenure.container" . | nindent 10 }}
-          args: ["--port={{ .Values.metrics.port }}", "--log-level={{ .Values.logLevel }}"]
+          args:
+            - --namespace={{ .Release.Namespace }}
+            - --port={{ .Values.metrics.port }}
+            - --log-level={{ .Values.logLevel }}
           env:
             # Without it kopf looks up its own host name at start, which can take seconds.
             - name: POD_ID

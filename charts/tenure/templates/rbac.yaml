@@ -11,7 +11,7 @@ metadata:
   name: {{ include "tenure.name" . }}
   labels: {{- include "tenure.labels" . | nindent 4 }}
 rules:
-  # patch is for the finalizer, delete for ttlAfterFinished.
+  # patch is for the finalizer and for cancelling at uninstall, delete for ttlAfterFinished.
   - apiGroups: [tenure.dev]
     resources: [agentruns]
     verbs: [get, list, watch, patch, delete]
@@ -19,8 +19,19 @@ rules:
     resources: [agentruns/status]
     verbs: [update]
   - apiGroups: [""]
-    resources: [pods]
+    resources: [pods, persistentvolumeclaims]
     verbs: [get, list, watch, create, patch, delete]
+  # A pod's last lines are saved before the pod is deleted.
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  # Runs that wait for quota go on as soon as it changes.
+  - apiGroups: [""]
+    resources: [resourcequotas]
+    verbs: [list, watch]
+  - apiGroups: [tenure.dev]
+    resources: [lockledgers]
+    verbs: [list, watch]
   # Server-side apply names what it creates, so even create can be held to this one name.
   - apiGroups: [""]
     resources: [configmaps]
@@ -36,15 +47,36 @@ rules:
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
+kind: Role
 metadata:
   name: {{ include "tenure.name" . }}
+  namespace: {{ .Release.Namespace }}
   labels: {{- include "tenure.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [tenure.dev]
+    resources: [lockledgers]
+    verbs: [get, create, update, delete]
+  # The uninstall job stops the controller before it removes the last finalizers.
+  - apiGroups: [apps]
+    resources: [deployments/scale]
+    resourceNames: [{{ include "tenure.name" . }}]
+    verbs: [patch]
+{{- range $kind := list "ClusterRole" "Role" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  name: {{ include "tenure.name" $ }}
+  {{- if eq $kind "Role" }}
+  namespace: {{ $.Release.Namespace }}
+  {{- end }}
+  labels: {{- include "tenure.labels" $ | nindent 4 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: {{ include "tenure.name" . }}
+  kind: {{ $kind }}
+  name: {{ include "tenure.name" $ }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "tenure.name" . }}
-    namespace: {{ .Release.Namespace }}
+    name: {{ include "tenure.name" $ }}
+    namespace: {{ $.Release.Namespace }}
+{{- end }}

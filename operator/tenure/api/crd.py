@@ -9,6 +9,7 @@ import yaml
 from pydantic.json_schema import GenerateJsonSchema
 
 from tenure.api import names
+from tenure.api.ledger import LockLedger
 from tenure.api.model import Json, Model
 from tenure.api.run import AgentRun
 from tenure.api.units import format_duration
@@ -19,6 +20,7 @@ _RUN_COLUMNS = [
     {"name": "Reason", "type": "string", "jsonPath": ".status.reason"},
     {"name": "Lease", "type": "string", "jsonPath": ".status.resolved.lease.duration"},
     {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
+    {"name": "Attempt", "type": "integer", "jsonPath": ".status.attempt", "priority": 1},
     {"name": "Used", "type": "string", "jsonPath": ".status.lease.used", "priority": 1},
     {"name": "Pod", "type": "string", "jsonPath": ".status.podName", "priority": 1},
     {"name": "Message", "type": "string", "jsonPath": ".status.message", "priority": 1},
@@ -58,37 +60,40 @@ def schema_of(model: type[Model]) -> Json:
     return _structural(schema, schema.pop("$defs"))
 
 
-def run_crd() -> Json:
-    schema = schema_of(AgentRun)
-    # kstatus takes an object without a status for a healthy one, and would not wait for a new run.
-    schema["properties"]["status"]["default"] = {"observedGeneration": -1}
+def _crd(model: type[Model], plural: str, more_names: Json, version: Json) -> Json:
+    kind = model.__name__
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{names.RUN_PLURAL}.{names.GROUP}"},
+        "metadata": {"name": f"{plural}.{names.GROUP}"},
         "spec": {
             "group": names.GROUP,
             "scope": "Namespaced",
-            "names": {
-                "kind": names.RUN_KIND,
-                "plural": names.RUN_PLURAL,
-                "singular": names.RUN_KIND.lower(),
-                "shortNames": ["arun"],
-                "categories": ["tenure"],
-            },
+            "names": {"kind": kind, "plural": plural, "singular": kind.lower(), **more_names},
             "versions": [
-                {
-                    "name": names.VERSION,
-                    "served": True,
-                    "storage": True,
-                    "subresources": {"status": {}},
-                    "additionalPrinterColumns": _RUN_COLUMNS,
-                    "selectableFields": [{"jsonPath": ".status.phase"}, {"jsonPath": ".status.reason"}],
-                    "schema": {"openAPIV3Schema": schema},
-                }
+                {"name": names.VERSION, "served": True, "storage": True}
+                | version
+                | {"schema": {"openAPIV3Schema": schema_of(model)}}
             ],
         },
     }
+
+
+def run_crd() -> Json:
+    version = {
+        "subresources": {"status": {}},
+        "additionalPrinterColumns": _RUN_COLUMNS,
+        "selectableFields": [{"jsonPath": ".status.phase"}, {"jsonPath": ".status.reason"}],
+    }
+    crd = _crd(AgentRun, names.RUN_PLURAL, {"shortNames": ["arun"], "categories": ["tenure"]}, version)
+    # kstatus takes an object without a status for a healthy one, and would not wait for a new run.
+    fields = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]
+    fields["status"]["default"] = {"observedGeneration": -1}
+    return crd
+
+
+def ledger_crd() -> Json:
+    return _crd(LockLedger, names.LEDGER_PLURAL, {}, {})
 
 
 class _Dumper(yaml.SafeDumper):
@@ -101,13 +106,13 @@ def _render(crd: Json) -> str:
 
 
 def write(crd_dir: Path, template_dir: Path) -> None:
-    crd = run_crd()
-    file_name = f"{names.RUN_PLURAL}.yaml"
-    (crd_dir / file_name).write_text(_render(crd), encoding="utf-8")
-    # A template, because `helm upgrade` skips a chart's crds/ folder; kept, because deleting a CRD deletes every run.
-    crd["metadata"]["annotations"] = {"helm.sh/resource-policy": "keep"}
-    template = "{{- if .Values.crds.install }}\n" + _render(crd) + "{{- end }}\n"
-    (template_dir / f"crd-{file_name}").write_text(template, encoding="utf-8")
+    for crd in (run_crd(), ledger_crd()):
+        file_name = f"{crd['spec']['names']['plural']}.yaml"
+        (crd_dir / file_name).write_text(_render(crd), encoding="utf-8")
+        # A template, because `helm upgrade` skips a chart's crds/; kept, because deleting a CRD deletes its objects.
+        crd["metadata"]["annotations"] = {"helm.sh/resource-policy": "keep"}
+        template = "{{- if .Values.crds.install }}\n" + _render(crd) + "{{- end }}\n"
+        (template_dir / f"crd-{file_name}").write_text(template, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,14 @@
 """Reading the metadata that all Kubernetes objects share."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Self
 
 from tenure.api import names
 from tenure.api.model import Json
+
+# The API server notes a write before its admission webhooks run, and the creation after.
+_LONGEST_ADMISSION = timedelta(minutes=1)
 
 
 def instant(text: str | None) -> datetime | None:
@@ -23,8 +26,16 @@ def managers(raw: Json) -> set[str]:
 
 
 def made_by_tenure(raw: Json) -> bool:
-    """Labels can be copied onto anything, but the API server itself records who wrote an object."""
-    return names.MANAGER in managers(raw)
+    """Labels can be copied onto anything, but the API server itself records who wrote an object, and when.
+
+    A backup tool can copy that record too, but it is then older than the object.
+    """
+    metadata = raw["metadata"]
+    created_at = datetime.fromisoformat(metadata["creationTimestamp"])
+    written = (
+        instant(each.get("time")) for each in metadata.get("managedFields", ()) if each.get("manager") == names.MANAGER
+    )
+    return any(at is None or created_at - at <= _LONGEST_ADMISSION for at in written)
 
 
 @dataclass(frozen=True, slots=True)

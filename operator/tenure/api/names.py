@@ -5,18 +5,24 @@ VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
 RUN_KIND = "AgentRun"
 RUN_PLURAL = "agentruns"
+LEDGER_KIND = "LockLedger"
+LEDGER_PLURAL = "lockledgers"
 
 MANAGER = "tenure"
 MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
 RUN_LABEL = f"{GROUP}/run"
 RUN_UID_LABEL = f"{GROUP}/run-uid"
 ATTEMPT_LABEL = f"{GROUP}/attempt"
+HOOK_LABEL = f"{GROUP}/hook"
 
 # A label holds 63 characters and a name 253, so the whole name is an annotation too.
 RUN_ANNOTATION = RUN_LABEL
 FIRST_UID_ANNOTATION = f"{GROUP}/first-uid"
 START_BY_ANNOTATION = f"{GROUP}/start-by"
 INTERRUPTED_ANNOTATION = f"{GROUP}/interrupted-at"
+SERIAL_ANNOTATION = f"{GROUP}/serial"
+RETAIN_FOR_ANNOTATION = f"{GROUP}/retain-for"
+EXPIRES_ANNOTATION = f"{GROUP}/expires-at"
 
 RUN_FINALIZER = f"{GROUP}/cleanup"
 POD_FINALIZER = f"{GROUP}/outcome"

@@ -7,14 +7,17 @@ class Phase(StrEnum):
     CREATED = "Created"
     INITIALIZED = "Initialized"
     RUNNING = "Running"
+    PAUSED = "Paused"
     SUCCEEDED = "Succeeded"
     ABORTED = "Aborted"
     FAILED = "Failed"
 
 
 class Reason(StrEnum):
+    WAITING_FOR_LOCK = "WaitingForLock"
     WAITING_FOR_QUOTA = "WaitingForQuota"
 
+    SETTING_UP = "SettingUp"
     STARTING = "Starting"
     UNSCHEDULABLE = "Unschedulable"
     IMAGE_UNAVAILABLE = "ImageUnavailable"
@@ -22,10 +25,15 @@ class Reason(StrEnum):
 
     WORKING = "Working"
     STOPPING = "Stopping"
+    VERIFYING = "Verifying"
+
+    REQUESTED = "Requested"
+    BACKOFF = "Backoff"
 
     COMPLETED = "Completed"
 
     LEASE_EXPIRED = "LeaseExpired"
+    ATTEMPT_TIMEOUT = "AttemptTimeout"
     HEARTBEAT_LOST = "HeartbeatLost"
     WAIT_TIMEOUT = "WaitTimeout"
     TOTAL_TIMEOUT = "TotalTimeout"
@@ -38,17 +46,28 @@ class Reason(StrEnum):
     START_TIMEOUT = "StartTimeout"
     EVICTED = "Evicted"
     NODE_LOST = "NodeLost"
+    SETUP_FAILED = "SetupFailed"
+    VERIFY_FAILED = "VerifyFailed"
     REJECTED = "Rejected"
     RESTORED = "Restored"
 
 
+_QUEUED = (Reason.WAITING_FOR_LOCK, Reason.WAITING_FOR_QUOTA)
 REASONS: dict[Phase, tuple[Reason, ...]] = {
-    Phase.CREATED: (Reason.WAITING_FOR_QUOTA,),
-    Phase.INITIALIZED: (Reason.STARTING, Reason.UNSCHEDULABLE, Reason.IMAGE_UNAVAILABLE, Reason.CONFIG_MISSING),
-    Phase.RUNNING: (Reason.WORKING, Reason.STOPPING),
+    Phase.CREATED: _QUEUED,
+    Phase.INITIALIZED: (
+        Reason.SETTING_UP,
+        Reason.STARTING,
+        Reason.UNSCHEDULABLE,
+        Reason.IMAGE_UNAVAILABLE,
+        Reason.CONFIG_MISSING,
+    ),
+    Phase.RUNNING: (Reason.WORKING, Reason.STOPPING, Reason.VERIFYING),
+    Phase.PAUSED: (Reason.REQUESTED, Reason.BACKOFF, *_QUEUED),
     Phase.SUCCEEDED: (Reason.COMPLETED,),
     Phase.ABORTED: (
         Reason.LEASE_EXPIRED,
+        Reason.ATTEMPT_TIMEOUT,
         Reason.HEARTBEAT_LOST,
         Reason.WAIT_TIMEOUT,
         Reason.TOTAL_TIMEOUT,
@@ -62,6 +81,8 @@ REASONS: dict[Phase, tuple[Reason, ...]] = {
         Reason.START_TIMEOUT,
         Reason.EVICTED,
         Reason.NODE_LOST,
+        Reason.SETUP_FAILED,
+        Reason.VERIFY_FAILED,
         Reason.REJECTED,
         Reason.RESTORED,
     ),
@@ -76,3 +97,13 @@ class ConditionType(StrEnum):
     READY = "Ready"
     RECONCILING = "Reconciling"
     STALLED = "Stalled"
+
+
+class Cleanup(StrEnum):
+    """The reasons of the CleanedUp condition, which is true only for Done."""
+
+    PENDING = "Pending"
+    DONE = "Done"
+    HOOK_FAILED = "HookFailed"
+    HOOK_SKIPPED = "HookSkipped"
+    TIMED_OUT = "TimedOut"

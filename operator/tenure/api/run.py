@@ -14,12 +14,13 @@ from tenure.api.units import YEAR, ZERO, Between
 
 class DesiredState(StrEnum):
     RUNNING = "Running"
+    PAUSED = "Paused"
     CANCELLED = "Cancelled"
 
 
 class Controls(Model):
     desired_state: DesiredState = DesiredState.RUNNING
-    """Set it to Cancelled to stop the run for good. Leave it out of manifests kept in Git."""
+    """Paused removes the pod and stops the lease. Cancelled is final. Leave it out of manifests kept in Git."""
     ttl_after_finished: Annotated[timedelta, Between(ZERO, YEAR)] | None = None
     """Delete the run this long after it finishes, unless Flux or Argo CD manages it. Unset means never."""
 

@@ -5,13 +5,13 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
+from tenure.api.attempts import Hooks, Lock, Resume, Retry, WorkingTime, Workspace
 from tenure.api.container import Arguments, Command, Env, EnvFrom, Image, ObjectRef, Resources, VolumeMount
 from tenure.api.model import Model, ObjectName, Path, Rule, Text, keyed_by
 from tenure.api.placement import Affinity, Few, Labels, Toleration
 from tenure.api.units import DAY, MILLISECOND, MINUTE, SECOND, YEAR, ZERO, Between
 from tenure.api.volumes import Volume
 
-WorkingTime = Annotated[timedelta, Between(100 * MILLISECOND, 30 * DAY)]
 WallTime = Annotated[timedelta, Between(SECOND, YEAR)]
 
 _WELL_FORMED_KEYS = Rule(
@@ -27,7 +27,9 @@ _NO_APPARMOR_KEYS = Rule(
 
 class Lease(Model):
     duration: WorkingTime = 120 * SECOND
-    """How long the agent may work, counted from its start. There is no unlimited lease."""
+    """How long the agent may work, summed over all attempts. There is no unlimited lease."""
+    per_attempt: WorkingTime | None = None
+    """How long one attempt may work. Unset means all that is left."""
     grace: Annotated[timedelta, Between(ZERO, 10 * MINUTE)] = 400 * MILLISECOND
     """Time between SIGTERM and SIGKILL, for every kind of stop."""
 
@@ -36,11 +38,11 @@ class Timeouts(Model):
     start: Annotated[timedelta, Between(SECOND, DAY)] = 10 * MINUTE
     """From being placed on a node to the agent's start. Covers pulling the image and mounting volumes."""
     wait: WallTime = 30 * DAY
-    """The longest stretch that the run may wait for quota or a node."""
+    """The longest stretch that the run may be paused, or wait for a lock, quota or a node."""
     heartbeat: WorkingTime | None = None
     """Stop the agent when the file $TENURE_HEARTBEAT goes untouched for this long. Unset means no heartbeat."""
     total: WallTime | None = None
-    """Wall-clock time from the run's creation, waiting included. Unset means no such limit."""
+    """Wall-clock time from the run's creation, pauses included. Unset means no such limit."""
 
 
 class PodSettings(Model):
@@ -109,5 +111,15 @@ class Settings(Model):
     """The time that the agent cannot outlive."""
     timeouts: Timeouts = Timeouts()
     """Limits on everything but working time."""
+    retry: Retry | None = None
+    """Try again after certain ends, with what is left of the lease. Unset means never."""
+    resume: Resume | None = None
+    """How attempts after the first one start."""
+    workspace: Workspace | None = None
+    """A claim that keeps /workspace and $HOME across attempts. A setup, verify or collect hook implies one."""
+    locks: Annotated[tuple[Lock, ...], Field(max_length=32), keyed_by("name")] | None = None
+    """Locks to take, all at once, before anything starts. They are held through pauses, until cleanup is over."""
+    hooks: Hooks | None = None
+    """Commands that run before and after the agent, each in a sandbox of its own."""
     pod: PodSettings = PodSettings()
     """Placement, identity and volumes of the sandbox's pod."""

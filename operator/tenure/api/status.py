@@ -1,16 +1,21 @@
 """What tenure reports about a run. It is also the controller's whole memory of it."""
 
+from datetime import datetime, timedelta
+from enum import StrEnum
 from typing import Annotated, Literal
 
 from pydantic import Field, WithJsonSchema
 
+from tenure.api.attempts import HookName
+from tenure.api.ledger import Fence
 from tenure.api.model import Model, Word, keyed_by
-from tenure.api.reasons import FINAL_PHASES, ConditionType, Phase, Reason
+from tenure.api.reasons import FINAL_PHASES, Cleanup, ConditionType, Phase, Reason
 from tenure.api.settings import Settings
 from tenure.api.units import ZERO, Elapsed, Instant
 
 MAX_MESSAGE_LENGTH = 1024
 MAX_ATTEMPTS_KEPT = 5
+MAX_LOG_LENGTH = 4096
 
 Message = Annotated[str, Field(max_length=MAX_MESSAGE_LENGTH)]
 
@@ -28,7 +33,7 @@ class Sandbox(Model):
     """One pod, from its creation to the proof of its death."""
 
     attempt: int
-    """The attempt that it belongs to, from 1."""
+    """The agent's attempt that it belongs to, from 1."""
     pod_name: Word
     """Name of the pod."""
     pod_uid: Annotated[Word, Field(alias="podUID")]
@@ -49,6 +54,45 @@ class Sandbox(Model):
     """How it ended."""
     exit_code: int | None = None
     """Exit code of the container."""
+    log: Annotated[str, Field(max_length=MAX_LOG_LENGTH)] | None = None
+    """The end of its output, saved when its pod had to go."""
+
+
+class HookOutcome(StrEnum):
+    SUCCEEDED = "Succeeded"
+    FAILED = "Failed"
+    SKIPPED = "Skipped"
+
+
+class HookStatus(Model):
+    name: HookName
+    """Which hook."""
+    outcome: HookOutcome | None = None
+    """How it went. Unset while it is due or under way."""
+    message: Message | None = None
+    """The same in words."""
+    tries: int = 0
+    """How many pods it has had."""
+    sandbox: Sandbox | None = None
+    """The latest of them."""
+
+
+class WorkspaceStatus(Model):
+    claim_name: Word
+    """Name of the PersistentVolumeClaim."""
+    claim_uid: Annotated[Word, Field(alias="claimUID")]
+    """Its UID."""
+    retained_until: Instant | None = None
+    """When it expires, if it was retained."""
+
+
+class Wait(Model):
+    kind: Literal["Lock"]
+    """What sort of thing is awaited."""
+    key: Word
+    """Its name."""
+    summary: Message
+    """What stands in the way, in words."""
 
 
 class LeaseStatus(Model):
@@ -94,12 +138,30 @@ class RunStatus(Model):
     """Why the run was told to stop, from that moment on."""
     waiting_since: Instant | None = None
     """Start of the stretch that timeouts.wait limits."""
+    waiting_for: Annotated[tuple[Wait, ...], Field(max_length=32)] | None = None
+    """What the run needs before it can go on."""
+    ticket: Fence | None = None
+    """The run's place in the line for locks. Lower goes first."""
+    fence: Fence | None = None
+    """The fencing number that came with its locks, also in $TENURE_FENCE. A later holder has a greater one."""
+    retries: int | None = None
+    """How many retries have been used."""
+    retry_at: Instant | None = None
+    """When the backoff ends."""
+    workspace: WorkspaceStatus | None = None
+    """The claim that holds /workspace and $HOME."""
+    run_uid: Annotated[Word | None, Field(alias="runUID")] = None
+    """The run that the pods here were made for. It differs in a copy that was restored with its status."""
+    pods_made: int = 0
+    """How many pods have been recorded, those of hooks too. Only one is ever alive."""
     started_at: Instant | None = None
     """When the agent first started."""
     finished_at: Instant | None = None
     """When the run reached its final phase."""
     attempts: Annotated[tuple[Sandbox, ...], Field(max_length=MAX_ATTEMPTS_KEPT)] = ()
     """The last few attempts, oldest first."""
+    hooks: Annotated[tuple[HookStatus, ...], Field(max_length=len(HookName))] = ()
+    """The hooks whose turn has come, in order."""
     conditions: Annotated[tuple[Condition, ...], Field(max_length=16), keyed_by("type")] = ()
     """Admitted, Finished, CleanedUp, and Ready, Reconciling and Stalled as kstatus reads them."""
     # The spec's schema has checked all of it, so the API server need not check it again at every status write.
@@ -113,9 +175,41 @@ class RunStatus(Model):
         return self.phase in FINAL_PHASES
 
     @property
-    def live_attempt(self) -> Sandbox | None:
-        """The attempt whose pod is not yet known to be dead."""
-        return self.attempts[-1] if self.attempts and not self.attempts[-1].ended_at else None
+    def settled(self) -> bool:
+        """Cleanup is over, however it went."""
+        cleanup = self.condition(ConditionType.CLEANED_UP)
+        return cleanup is not None and cleanup.reason != Cleanup.PENDING
+
+    @property
+    def sandboxes(self) -> tuple[Sandbox, ...]:
+        return (*self.attempts, *(hook.sandbox for hook in self.hooks if hook.sandbox))
+
+    @property
+    def live(self) -> Sandbox | None:
+        """The one sandbox, the agent's or a hook's, that is not yet known to be dead."""
+        return next((sandbox for sandbox in self.sandboxes if not sandbox.ended_at), None)
+
+    @property
+    def live_hook(self) -> HookStatus | None:
+        return next((hook for hook in self.hooks if hook.sandbox and not hook.sandbox.ended_at), None)
+
+    @property
+    def lease_used(self) -> timedelta:
+        return self.lease.used if self.lease else ZERO
+
+    @property
+    def anything_started(self) -> bool:
+        """Whether the agent or the setup hook has, or unseen on a lost node may have, touched anything."""
+        setup = self.hook(HookName.SETUP)
+        return bool(self.started_at or self.lease_used or (setup and setup.sandbox and setup.sandbox.started_at))
+
+    @property
+    def last_activity(self) -> datetime:
+        """When a finished run, or the last of its sandboxes, ended."""
+        return max(filter(None, (self.finished_at, *(sandbox.ended_at for sandbox in self.sandboxes))))
+
+    def hook(self, name: HookName) -> HookStatus | None:
+        return next((hook for hook in self.hooks if hook.name is name), None)
 
     def condition(self, kind: ConditionType) -> Condition | None:
         return next((condition for condition in self.conditions if condition.type is kind), None)

@@ -1,37 +1,21 @@
 """Apply: carries out a decision. The answer to every write goes into the cache, which queues the next pass."""
 
-import re
+from collections.abc import Awaitable
 from dataclasses import dataclass
-from http import HTTPStatus
 from typing import assert_never
 
 from tenure.api import names
+from tenure.api.meta import Meta
 from tenure.api.model import Json
 from tenure.api.status import RunStatus
 from tenure.api.units import format_instant
 from tenure.controller.cache import Cache
 from tenure.controller.namespaces import Namespaces
-from tenure.kube.client import ApiError, Client, NotFoundError
-from tenure.kube.resources import PODS, RUNS
+from tenure.controller.refusals import WatchdogRefusedError
+from tenure.kube.client import ApiError, Client, ConflictError, NotFoundError
+from tenure.kube.resources import CLAIMS, PODS, RUNS, Resource
 from tenure.lifecycle import actions
-from tenure.lifecycle.snapshot import Obstacle, Run
-from tenure.sandbox.observed import Pod
-
-_OBSTACLES = (
-    (re.compile("exceeded quota|status unknown for quota"), Obstacle.QUOTA),
-    (re.compile("not found|no PriorityClass with name"), Obstacle.MISSING),
-    (re.compile("is being terminated|cannot create resource|not yet ready"), Obstacle.OTHER),
-)
-_REFUSED = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY)
-# Names a pod that was never made, and differs with every try.
-_GENERATED_NAME = re.compile(r'^(pods|Pod) "[^"]*" is (forbidden|invalid): ')
-
-
-class CreationRefusedError(ApiError):
-    def __init__(self, error: ApiError, otherwise: Obstacle) -> None:
-        super().__init__(error.status, _GENERATED_NAME.sub("", str(error)))
-        matches = (obstacle for words, obstacle in _OBSTACLES if words.search(str(error)))
-        self.obstacle = next(matches, otherwise) if error.status in _REFUSED else Obstacle.OTHER
+from tenure.lifecycle.snapshot import Run
 
 
 @dataclass(frozen=True)
@@ -49,64 +33,74 @@ class Applier:
 
     async def perform(self, action: actions.Action) -> None:
         match action:
-            case actions.MarkRun():
-                await self._mark_run(action)
+            case actions.MarkRun(meta, guarded, first_uid):
+                others = [finalizer for finalizer in meta.finalizers if finalizer != names.RUN_FINALIZER]
+                marks = _annotation(names.FIRST_UID_ANNOTATION, first_uid)
+                marks["finalizers"] = [*others, names.RUN_FINALIZER] if guarded else others
+                await self._patch(RUNS, meta, marks | {"resourceVersion": meta.version})
             case actions.DeleteRun(meta):
                 await self.client.delete(RUNS, meta.namespace, meta.name, uid=meta.uid, version=meta.version)
             case actions.CreatePod(manifest):
                 await self._create_pod(manifest)
             case actions.LiftGate(pod):
-                await self._patch_pod(
-                    pod, spec={"schedulingGates": [{"name": names.SCHEDULING_GATE, "$patch": "delete"}]}
-                )
+                gate = {"name": names.SCHEDULING_GATE, "$patch": "delete"}
+                await self._patch(PODS, pod.meta, spec={"schedulingGates": [gate]})
             case actions.TightenDeadline(pod, seconds):
-                await self._patch_pod(pod, spec={"activeDeadlineSeconds": seconds})
+                await self._patch(PODS, pod.meta, spec={"activeDeadlineSeconds": seconds})
             case actions.InterruptPod(pod, at):
-                note = {"annotations": {names.INTERRUPTED_ANNOTATION: format_instant(at)}}
-                await self._patch_pod(pod, metadata=note, spec={"activeDeadlineSeconds": 1})
+                note = _annotation(names.INTERRUPTED_ANNOTATION, format_instant(at))
+                await self._patch(PODS, pod.meta, note, spec={"activeDeadlineSeconds": 1})
             case actions.ReleasePod(pod):
-                await self._patch_pod(pod, metadata={"$deleteFromPrimitiveList/finalizers": [names.POD_FINALIZER]})
-            case actions.DeletePod():
-                await self._delete_pod(action)
+                await self._patch(PODS, pod.meta, {"$deleteFromPrimitiveList/finalizers": [names.POD_FINALIZER]})
+            case actions.DeletePod(pod, if_unchanged, force):
+                await self._delete(PODS, pod.meta, if_unchanged=if_unchanged, now=force)
+            case actions.CreateClaim(manifest):
+                await self._create_claim(manifest)
+            case actions.RetainClaim(claim, until):
+                await self._patch(CLAIMS, claim.meta, _annotation(names.EXPIRES_ANNOTATION, format_instant(until)))
+            case actions.DeleteClaim(claim):
+                # Someone may just have put off its expiry.
+                await self._delete(CLAIMS, claim.meta, if_unchanged=True)
             case _:
                 assert_never(action)
-
-    async def _mark_run(self, action: actions.MarkRun) -> None:
-        meta = action.run
-        others = [finalizer for finalizer in meta.finalizers if finalizer != names.RUN_FINALIZER]
-        metadata = {
-            "resourceVersion": meta.version,
-            "finalizers": [*others, names.RUN_FINALIZER] if action.guarded else others,
-            "annotations": {names.FIRST_UID_ANNOTATION: action.first_uid},
-        }
-        self.cache.runs.put(await self.client.patch(RUNS, meta.namespace, meta.name, {"metadata": metadata}))
 
     async def _create_pod(self, manifest: Json) -> None:
         try:
             await self.namespaces.provide_watchdog(manifest["metadata"]["namespace"])
         except ApiError as error:
-            raise CreationRefusedError(error, otherwise=Obstacle.MISSING) from error
-        try:
-            self.cache.pods.put(await self.client.create(PODS, manifest))
-        except ApiError as error:
-            raise CreationRefusedError(error, otherwise=Obstacle.INVALID) from error
+            raise WatchdogRefusedError(error.status, str(error)) from error
+        self.cache.pods.put(await self.client.create(PODS, manifest))
 
-    async def _patch_pod(self, pod: Pod, metadata: Json | None = None, spec: Json | None = None) -> None:
-        meta = pod.meta
-        body = {"metadata": {"uid": meta.uid, **(metadata or {})}, "spec": spec or {}}
+    async def _create_claim(self, manifest: Json) -> None:
+        namespace, name = manifest["metadata"]["namespace"], manifest["metadata"]["name"]
         try:
-            self.cache.pods.put(await self.client.patch(PODS, meta.namespace, meta.name, body))
-        except NotFoundError:
-            self.cache.pods.drop(meta.uid)
+            self.cache.claims.put(await self.client.create(CLAIMS, manifest))
+        except ConflictError as error:
+            # Usually our own, from a request whose answer was lost.
+            if raw := await self.client.get(CLAIMS, namespace, name):
+                self.cache.claims.put(raw)
+            claim = self.cache.claims.get(raw["metadata"]["uid"]) if raw else None
+            if claim is None or claim.meta.deleting:
+                raise ApiError(error.status, str(error)) from error
 
-    async def _delete_pod(self, action: actions.DeletePod) -> None:
-        meta = action.pod.meta
-        version = meta.version if action.if_unchanged else None
+    async def _patch(
+        self, resource: Resource, meta: Meta, metadata: Json | None = None, spec: Json | None = None
+    ) -> None:
+        body = {"metadata": {"uid": meta.uid, **(metadata or {})}} | ({"spec": spec} if spec else {})
+        await self._keep_answer(resource, meta, self.client.patch(resource, meta.namespace, meta.name, body))
+
+    async def _delete(self, resource: Resource, meta: Meta, *, if_unchanged: bool, now: bool = False) -> None:
+        version = meta.version if if_unchanged else None
+        request = self.client.delete(resource, meta.namespace, meta.name, uid=meta.uid, version=version, now=now)
+        await self._keep_answer(resource, meta, request)
+
+    async def _keep_answer(self, resource: Resource, meta: Meta, request: Awaitable[Json]) -> None:
+        store = self.cache.stores[resource]
         try:
-            answer = await self.client.delete(
-                PODS, meta.namespace, meta.name, uid=meta.uid, version=version, now=action.force
-            )
+            store.put(await request)
         except NotFoundError:
-            self.cache.pods.drop(meta.uid)
-        else:
-            self.cache.pods.put(answer)
+            store.drop(meta.uid)
+
+
+def _annotation(key: str, value: str | None) -> Json:
+    return {"annotations": {key: value}}

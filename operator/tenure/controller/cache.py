@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, TypeAlias
 
 from tenure.api import names
+from tenure.api.ledger import Ledger
 from tenure.api.meta import Meta, RunRef, made_by_tenure
 from tenure.api.model import Json
 from tenure.kube import resources
@@ -12,18 +14,32 @@ from tenure.kube.client import Client
 from tenure.kube.resources import Resource
 from tenure.kube.store import Store
 from tenure.lifecycle.snapshot import Run
+from tenure.sandbox.claim import Claim
 from tenure.sandbox.observed import Note, Pod
 from tenure.sandbox.watchdog import Programs
 
 _OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
 
+class Chore(Enum):
+    WATCHDOG = auto()
+    LOCKS = auto()
+    QUOTA = auto()
+
+
 @dataclass(frozen=True)
-class Namespace:
-    name: str
+class NamespaceKey:
+    namespace: str
+    chore: Chore
 
 
-Key: TypeAlias = RunRef | Namespace
+Key: TypeAlias = RunRef | NamespaceKey
+
+
+@dataclass(frozen=True)
+class StoredLedger:
+    meta: Meta
+    ledger: Ledger
 
 
 @dataclass(frozen=True)
@@ -40,38 +56,85 @@ class WatchdogCopy:
 
 
 class Cache:
-    def __init__(self, programs: Programs, queue: Callable[[Key], None]) -> None:
+    def __init__(self, programs: Programs, home: str, queue: Callable[[Key], None]) -> None:
+        """`home` is tenure's own namespace."""
         self._programs = programs
         self._queue = queue
+        self.home = home
+        self.ledger_resource = resources.ledgers_in(home)
         self.runs = Store[Run](Run.of, lambda run: run.meta.namespace, self._run_changed)
         self.pods = Store[Pod](_read_pod, lambda pod: pod.run.uid, lambda pod: self._queue_run(pod.run))
+        self.claims = Store[Claim](_read_claim, lambda claim: claim.run.uid, lambda claim: self._queue_run(claim.run))
+        self.ledgers = Store[StoredLedger](_read_ledger, lambda stored: stored.meta.name, self._ledger_changed)
         self.warnings = Store[PodWarning](self._read_warning, lambda warning: warning.pod_uid, self._warned)
         self.nodes_out_of_service = Store[str](_read_lost_node, lambda name: name, self._node_changed)
         self.watchdogs = Store[WatchdogCopy](
-            self._read_watchdog, lambda copy: copy.meta.namespace, lambda copy: queue(Namespace(copy.meta.namespace))
+            self._read_watchdog,
+            lambda copy: copy.meta.namespace,
+            lambda copy: queue(NamespaceKey(copy.meta.namespace, Chore.WATCHDOG)),
+        )
+        quotas = Store[Meta](
+            Meta.of, lambda quota: quota.namespace, lambda quota: queue(NamespaceKey(quota.namespace, Chore.QUOTA))
         )
         # Pods come before their warnings, which are kept only for pods that we know.
         self.stores: dict[Resource, Store[Any]] = {
             resources.RUNS: self.runs,
             resources.PODS: self.pods,
+            resources.CLAIMS: self.claims,
+            self.ledger_resource: self.ledgers,
             resources.EVENTS: self.warnings,
             resources.NODES: self.nodes_out_of_service,
             resources.WATCHDOGS: self.watchdogs,
+            resources.QUOTAS: quotas,
         }
 
     async def refresh(self, client: Client) -> None:
         for resource, store in self.stores.items():
             await store.reconcile_with(client.pages(resource))
 
+    def pods_of(self, run: RunRef) -> list[Pod]:
+        return [pod for pod in self.pods.group(run.uid) if pod.run.namespace == run.namespace]
+
+    def claims_of(self, run: RunRef) -> list[Claim]:
+        return [claim for claim in self.claims.group(run.uid) if claim.run.namespace == run.namespace]
+
+    def stored_ledger(self, namespace: str) -> StoredLedger | None:
+        # For a moment there can be two: a deleted one, and a new one of the same name.
+        return max(self.ledgers.group(namespace), key=lambda stored: int(stored.meta.version), default=None)
+
+    def ledger_of(self, namespace: str) -> Ledger:
+        stored = self.stored_ledger(namespace)
+        return stored.ledger if stored else Ledger()
+
     def _queue_run(self, ref: RunRef) -> None:
-        # The name on a pod can be edited. Going by the UID keeps one run to one key.
         run = self.runs.get(ref.uid)
-        self._queue(run.ref if run and run.meta.namespace == ref.namespace else ref)
+        if run and run.meta.namespace == ref.namespace:
+            # The name on a pod can be edited. Going by the UID keeps one run to one key.
+            self._queue(run.ref)
+            return
+        self._queue(ref)
+        if self.ledger_of(ref.namespace).holder(ref.uid):
+            self._queue(NamespaceKey(ref.namespace, Chore.LOCKS))
 
     def _run_changed(self, run: Run) -> None:
+        namespace = run.meta.namespace
         self._queue(run.ref)
-        if not self.runs.group(run.meta.namespace):
-            self._queue(Namespace(run.meta.namespace))
+        if run.locks:
+            self._queue(NamespaceKey(namespace, Chore.LOCKS))
+        if run.is_copy:
+            self._queue(RunRef(namespace, run.meta.name, run.original_uid))
+        if not self.runs.group(namespace):
+            self._queue(NamespaceKey(namespace, Chore.WATCHDOG))
+
+    def _ledger_changed(self, stored: StoredLedger) -> None:
+        namespace = stored.meta.name
+        self._queue(NamespaceKey(namespace, Chore.LOCKS))
+        for holder in stored.ledger.holders:
+            self._queue(RunRef(namespace, holder.run, holder.uid))
+        # Their statuses name the holder.
+        for run in self.runs.group(namespace):
+            if run.status.ticket is not None:
+                self._queue(run.ref)
 
     def _read_warning(self, raw: Json) -> PodWarning | None:
         pod = self.pods.get(raw["involvedObject"].get("uid", ""))
@@ -82,10 +145,11 @@ class Cache:
             self._queue_run(pod.run)
 
     def _node_changed(self, name: str) -> None:
-        placed = {pod.run.uid for pod in self.pods if pod.node == name}
+        for pod in self.pods:
+            if pod.node == name:
+                self._queue_run(pod.run)
         for run in self.runs:
-            live = run.status.live_attempt
-            if run.meta.uid in placed or (live and live.node_name == name):
+            if run.status.live and run.status.live.node_name == name:
                 self._queue(run.ref)
 
     def _read_watchdog(self, raw: Json) -> WatchdogCopy:
@@ -95,6 +159,14 @@ class Cache:
 def _read_pod(raw: Json) -> Pod | None:
     ours = made_by_tenure(raw) or names.POD_FINALIZER in raw["metadata"].get("finalizers", ())
     return Pod.of(raw) if ours else None
+
+
+def _read_claim(raw: Json) -> Claim | None:
+    return Claim.of(raw) if made_by_tenure(raw) else None
+
+
+def _read_ledger(raw: Json) -> StoredLedger:
+    return StoredLedger(Meta.of(raw), Ledger.model_validate(raw["spec"]))
 
 
 def _read_lost_node(raw: Json) -> str | None:

@@ -1,14 +1,19 @@
 """Observe: reads everything that a decision about one run depends on into a snapshot."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tenure.api.reasons import ConditionType
-from tenure.api.status import Sandbox
+from tenure.api import names
+from tenure.api.model import Json
+from tenure.api.status import MAX_LOG_LENGTH
 from tenure.controller.cache import Cache
 from tenure.controller.clock import Clock
-from tenure.kube.client import Client
-from tenure.kube.resources import PODS
+from tenure.kube.client import ApiError, Client
+from tenure.kube.resources import CLAIMS, PODS, Resource
+from tenure.lifecycle.actions import Action
+from tenure.lifecycle.pods import logs_to_save
 from tenure.lifecycle.snapshot import Refusal, Run, Snapshot
+from tenure.sandbox.claim import Claim
 from tenure.sandbox.observed import Pod
 
 
@@ -19,31 +24,48 @@ class Gatherer:
     clock: Clock
     architecture: str
 
-    async def gather(self, run: Run, refusal: Refusal | None) -> Snapshot:
-        pods = {
-            pod.meta.uid: pod for pod in self.cache.pods.group(run.meta.uid) if pod.run.namespace == run.ref.namespace
-        }
-        for sandbox in _expected(run):
-            if sandbox.pod_uid not in pods and (pod := await self._look_up(run, sandbox)):
-                pods[pod.meta.uid] = pod
+    async def gather(self, run: Run, refusals: Mapping[type[Action], Refusal]) -> Snapshot:
+        pods, claims = await self._pods(run), await self._claims(run)
+        logs = {pod.meta.uid: await self._log(pod) for pod in logs_to_save(run, pods)}
         return Snapshot(
             now=self.clock(),
             run=run,
-            pods=tuple(sorted(pods.values(), key=lambda pod: pod.start_by)),
-            warnings={uid: warning.note for uid in pods for warning in self.cache.warnings.group(uid)},
+            pods=tuple(sorted(pods, key=lambda pod: pod.start_by)),
+            warnings={each.pod_uid: each.note for pod in pods for each in self.cache.warnings.group(pod.meta.uid)},
             nodes_out_of_service=frozenset(self.cache.nodes_out_of_service),
-            refusal=refusal,
+            claims=tuple(claims),
+            ledger=self.cache.ledger_of(run.meta.namespace),
+            logs=logs,
+            refusals=refusals,
             architecture=self.architecture,
         )
 
-    async def _look_up(self, run: Run, sandbox: Sandbox) -> Pod | None:
-        # The cache can lag, and the watch loses a pod whose label is removed, so ask before calling one missing.
-        raw = await self.client.get(PODS, run.meta.namespace, sandbox.pod_name)
-        return Pod.of(raw) if raw and raw["metadata"]["uid"] == sandbox.pod_uid else None
+    async def _pods(self, run: Run) -> list[Pod]:
+        status, pods = run.status, self.cache.pods_of(run.ref)
+        cached = {pod.meta.uid for pod in pods}
+        last = status.attempts[-1] if status.attempts and status.finished and not status.settled else None
+        # The last attempt's pod may be kept, and must not be left with our finalizer on it.
+        for sandbox in filter(None, (status.live, last if last and last.log is None else None)):
+            if sandbox.pod_uid not in cached and (
+                raw := await self._look_up(PODS, run, sandbox.pod_name, sandbox.pod_uid)
+            ):
+                pods.append(Pod.of(raw))
+        return pods
 
+    async def _claims(self, run: Run) -> list[Claim]:
+        claims, recorded = self.cache.claims_of(run.ref), run.status.workspace
+        if recorded and not claims and not run.status.settled:
+            raw = await self._look_up(CLAIMS, run, recorded.claim_name, recorded.claim_uid)
+            return [Claim.of(raw)] if raw else []
+        return claims
 
-def _expected(run: Run) -> tuple[Sandbox, ...]:
-    """The recorded pods that may still need something of us."""
-    status = run.status
-    cleaning = status.finished and not status.holds(ConditionType.CLEANED_UP)
-    return status.attempts[-1:] if status.live_attempt or cleaning else ()
+    async def _look_up(self, resource: Resource, run: Run, name: str, uid: str) -> Json | None:
+        # The cache can lag, and the watch loses an object whose label is removed, so ask before calling one missing.
+        raw = None if run.is_copy else await self.client.get(resource, run.meta.namespace, name)
+        return raw if raw and raw["metadata"]["uid"] == uid else None
+
+    async def _log(self, pod: Pod) -> str:
+        try:
+            return await self.client.log_tail(pod.meta.namespace, pod.meta.name, names.CONTAINER, MAX_LOG_LENGTH)
+        except ApiError as error:
+            return f"(The log could not be read: {error})"

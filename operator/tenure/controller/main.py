@@ -18,6 +18,7 @@ _KUBERNETES_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 def main() -> None:
     parser = argparse.ArgumentParser("tenure-controller", formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    parser.add_argument("--namespace", default="tenure-system", help="tenure's own namespace, for the lock ledgers")
     parser.add_argument("--host", help="address for metrics and probes; unset means all")
     parser.add_argument("--port", type=int, default=8080, help="port for metrics and probes")
     parser.add_argument(
@@ -32,13 +33,13 @@ def main() -> None:
     except OSError as error:
         parser.error(f"cannot read {error.filename}: {error.strerror}; set --programs")
     log_as_json(options.log_level)
-    asyncio.run(_run(programs, options.host, options.port))
+    asyncio.run(_run(programs, options.namespace, options.host, options.port))
 
 
-async def _run(programs: Programs, host: str | None, port: int) -> None:
+async def _run(programs: Programs, home: str, host: str | None, port: int) -> None:
     architecture = _KUBERNETES_ARCHITECTURES.get(platform.machine(), platform.machine())
     async with Client.connect() as client:
-        controller = Controller(client, programs, architecture, wall_clock)
+        controller = Controller(client, home, programs, architecture, wall_clock)
         async with serving(controller, host, port), asyncio.TaskGroup() as tasks:
             await controller.start()
             chores = [

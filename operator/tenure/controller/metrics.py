@@ -7,7 +7,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from tenure.api.reasons import FINAL_PHASES, REASONS
+from tenure.api.reasons import FINAL_PHASES, REASONS, Cleanup, ConditionType
 from tenure.api.status import RunStatus
 from tenure.api.units import SECOND
 from tenure.controller.cache import Cache
@@ -16,11 +16,13 @@ from tenure.lifecycle.audit import under_lease
 from tenure.lifecycle.plan import Decision
 
 _LATENCY_BUCKETS = (0.01, 0.05, 0.1, 0.25, 0.42, 0.5, 1, 2, 3, 5, 10, 30, 120, 600)
+_WAIT_BUCKETS = (0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, 3600, 6 * 3600)
 _PASS_BUCKETS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
 
 
 class Metrics:
     def __init__(self, cache: Cache, queue_depth: Callable[[], int], clock: Clock) -> None:
+        self._clock = clock
         registry = self.registry = CollectorRegistry()
         registry.register(_Census(cache, clock))
         ProcessCollector(registry=registry)
@@ -42,14 +44,46 @@ class Metrics:
         self._zombies = Counter(
             "tenure_zombie_processes", "Processes that were still there when their watchdog gave up.", registry=registry
         )
+        self.orphans = Counter(
+            "tenure_orphans_reaped", "What was left of runs that vanished.", ["kind"], registry=registry
+        )
+        self._lock_wait = Histogram(
+            "tenure_lock_wait_seconds", "Time in line for locks.", buckets=_WAIT_BUCKETS, registry=registry
+        )
+        self._cleanup_time = Histogram(
+            "tenure_cleanup_duration_seconds",
+            "From a run's final phase until its cleanup is over, hooks included.",
+            buckets=_WAIT_BUCKETS,
+            registry=registry,
+        )
+        self._cleanups = Counter("tenure_cleanups", "Cleanups that are over.", ["result"], registry=registry)
+        self._results = Tally[str]()
+        Gauge(
+            "tenure_purge_reliability_ratio",
+            "Share of those cleanups in which every step succeeded.",
+            registry=registry,
+        ).set_function(lambda: self._results[Cleanup.DONE] / self._results.total() if self._results else 1)
+
         # A series that first appears at 1 shows no increase.
+        for kind in ("Pod", "Claim", "Lock"):
+            self.orphans.labels(kind)
+        for result in set(Cleanup) - {Cleanup.PENDING}:
+            self._cleanups.labels(result)
         for phase in FINAL_PHASES:
             for reason in REASONS[phase]:
                 self._finished.labels(phase, reason)
 
     def count(self, before: RunStatus, written: Decision) -> None:
-        if written.status.finished and not before.finished:
-            self._finished.labels(written.status.phase, written.status.reason).inc()
+        status = written.status
+        if status.finished and not before.finished:
+            self._finished.labels(status.phase, status.reason).inc()
+        if status.fence and not before.fence and before.waiting_since:
+            self._lock_wait.observe((self._clock() - before.waiting_since) / SECOND)
+        cleanup = status.condition(ConditionType.CLEANED_UP)
+        if cleanup and status.finished_at and status.settled and not before.settled:
+            self._cleanups.labels(cleanup.reason).inc()
+            self._results[cleanup.reason] += 1
+            self._cleanup_time.observe((self._clock() - status.finished_at) / SECOND)
         for teardown in written.teardowns:
             self._reaped.inc(teardown.reaped)
             self._zombies.inc(teardown.left)

@@ -17,7 +17,7 @@ class Namespaces:
 
     async def reconcile(self, namespace: str) -> None:
         runs = self.cache.runs.group(namespace)
-        if any(not run.status.finished for run in runs):
+        if any(not run.status.settled for run in runs):
             # Mends an edit or a deletion, our own included if it raced with a new run.
             await self.provide_watchdog(namespace)
         elif not runs:

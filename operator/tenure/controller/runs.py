@@ -1,58 +1,48 @@
 """One pass over one run: observe, decide, apply."""
 
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 
-from tenure.api.meta import RunRef
-from tenure.controller.apply import Applier, CreationRefusedError
+from tenure.controller.apply import Applier
 from tenure.controller.events import Announcer
 from tenure.controller.gather import Gatherer
 from tenure.controller.metrics import Metrics
-from tenure.controller.queue import backoff
+from tenure.controller.refusals import Refusals
 from tenure.kube.client import ApiError, ConflictError, NotFoundError
 from tenure.kube.resources import RUNS
 from tenure.lifecycle.actions import Action
 from tenure.lifecycle.decide import decide
 from tenure.lifecycle.plan import Decision
-from tenure.lifecycle.snapshot import Obstacle, Refusal, Run
+from tenure.lifecycle.snapshot import Run
 
 log = logging.getLogger(__name__)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Runs:
     gatherer: Gatherer
     applier: Applier
+    refusals: Refusals
     announcer: Announcer
     metrics: Metrics
-    _refusals: dict[RunRef, Refusal] = field(default_factory=dict)
 
     async def reconcile(self, run: Run) -> datetime | None:
-        seen = await self.gatherer.gather(run, self._refusals.get(run.ref))
-        decision = decide(seen)
-        errors = [error for action in decision.actions if (error := await self._try(run, action))]
+        decision = decide(await self.gatherer.gather(run, self.refusals.of(run.ref)))
+        results = [(action, await self._try(run, action)) for action in decision.actions]
+        retry_at = self.refusals.update(run.ref, results, self.gatherer.clock())
         if decision.status != run.status:
             await self._record(run, decision)
-        if not errors:
-            if decision.actions:
-                self.forget(run.ref)
-            return decision.wake_at
-
-        refusal = self._refusals[run.ref] = self._refusal(errors[0], seen.refusal)
-        # The first refusal is news for the decision, which may put it in the status or try another way.
-        news = seen.refusal is None or seen.refusal.obstacle is not refusal.obstacle
-        return seen.now if news else min(refusal.retry_at, decision.wake_at or refusal.retry_at)
-
-    def forget(self, ref: RunRef) -> None:
-        self._refusals.pop(ref, None)
+        return min(filter(None, (decision.wake_at, retry_at)), default=None)
 
     async def _try(self, run: Run, action: Action) -> ApiError | None:
         """One action's failure holds up neither the others nor the status."""
         try:
             await self.applier.perform(action)
-        except (ConflictError, NotFoundError):
+        except ConflictError:
             pass  # The object has changed, and that change will queue the next pass.
+        except NotFoundError:
+            await self._catch_up(run)
         except ApiError as error:
             self.metrics.refusals.labels(type(action).__name__).inc()
             where = {"namespace": run.meta.namespace, "run": run.meta.name}
@@ -64,18 +54,16 @@ class Runs:
         try:
             await self.applier.write_status(run, decision.status)
         except (ConflictError, NotFoundError):
-            # Catch up now, in case the watch is what has fallen behind.
-            raw = await self.applier.client.get(RUNS, run.meta.namespace, run.meta.name)
-            if raw and raw["metadata"]["uid"] == run.meta.uid:
-                self.applier.cache.runs.put(raw)
-            else:
-                self.applier.cache.runs.drop(run.meta.uid)
+            await self._catch_up(run)
             return
         self.metrics.count(run.status, decision)
         for event in decision.events:
             self.announcer.announce(run.ref, event)
 
-    def _refusal(self, error: ApiError, earlier: Refusal | None) -> Refusal:
-        obstacle = error.obstacle if isinstance(error, CreationRefusedError) else Obstacle.OTHER
-        failures = earlier.failures + 1 if earlier else 1
-        return Refusal(obstacle, str(error), self.gatherer.clock() + backoff(failures), failures)
+    async def _catch_up(self, run: Run) -> None:
+        """Without waiting for the watch, in case that is what has fallen behind."""
+        raw = await self.applier.client.get(RUNS, run.meta.namespace, run.meta.name)
+        if raw and raw["metadata"]["uid"] == run.meta.uid:
+            self.applier.cache.runs.put(raw)
+        else:
+            self.applier.cache.runs.drop(run.meta.uid)

@@ -15,9 +15,10 @@ from tenacity import retry, retry_if_exception, stop_after_attempt, stop_after_d
 
 from tenure.api import names
 from tenure.api.model import Json
-from tenure.kube.resources import Resource
+from tenure.kube.resources import PODS, Resource
 
 _TIMEOUT_SECONDS = 35.0  # an admission webhook may take 30
+_LOG_TIMEOUT_SECONDS = 5.0
 _PAGE_SIZE = 500
 _MAX_CONNECTIONS = 256
 
@@ -107,10 +108,11 @@ class Client:
         query = {"fieldManager": names.MANAGER, "force": "true"}
         return await self._request("PATCH", path, query, body, "application/apply-patch+yaml")
 
-    async def patch(self, resource: Resource, namespace: str, name: str, body: Json) -> Json:
+    async def patch(self, resource: Resource, namespace: str, name: str, body: Json, subresource: str = "") -> Json:
         """A strategic merge where the kind has one. A `uid` or `resourceVersion` in the body is a precondition."""
         style = "merge" if resource.group == names.GROUP else "strategic-merge"
-        return await self._request("PATCH", resource.path(namespace, name), {}, body, f"application/{style}-patch+json")
+        path = resource.path(namespace, name, subresource)
+        return await self._request("PATCH", path, {}, body, f"application/{style}-patch+json")
 
     async def delete(
         self, resource: Resource, namespace: str, name: str, *, uid: str, version: str | None = None, now: bool = False
@@ -118,6 +120,16 @@ class Client:
         """Deletes by UID, never by name alone. `now` skips the grace period."""
         options = {"preconditions": {"uid": uid, "resourceVersion": version}, "gracePeriodSeconds": 0 if now else None}
         return await self._request("DELETE", resource.path(namespace, name), body=options)
+
+    async def log_tail(self, namespace: str, pod: str, container: str, size: int) -> str:
+        """The last `size` bytes of a finished container's output."""
+        # The API can only count lines from the end, and a line can be of any length.
+        query = {"container": container, "tailLines": str(size // 16)}
+        tail = b""
+        async with self._exchange("GET", PODS.path(namespace, pod, "log"), query, timeout=_LOG_TIMEOUT_SECONDS) as body:
+            async for chunk in body.iter_any():
+                tail = (tail + chunk)[-size:]
+        return tail.decode(errors="replace")
 
     # Only a brief retry, for a dropped connection or a hiccup: the queue backs off, and then decides afresh.
     @retry(
@@ -134,6 +146,24 @@ class Client:
         body: Json | None = None,
         content_type: str = "application/json",
     ) -> Json:
+        async with self._exchange(method, path, query, body, content_type) as answer:
+            content = await answer.read()
+        try:
+            return cast(Json, json.loads(content))
+        except ValueError as error:
+            raise ApiError(0, "the API server's answer is not JSON") from error
+
+    @asynccontextmanager
+    async def _exchange(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str] | None = None,
+        body: Json | None = None,
+        content_type: str = "application/json",
+        timeout: float = _TIMEOUT_SECONDS,  # noqa: ASYNC109 - the HTTP client's own
+    ) -> AsyncIterator[aiohttp.StreamReader]:
+        """Gives the body of a successful answer. The official client does not raise on a refusal."""
         headers = {"Accept": "application/json", "Content-Type": content_type}
         _, url, headers, *_ = await self._api.param_serialize(
             method, path, header_params=headers, auth_settings=["BearerToken"]
@@ -141,13 +171,10 @@ class Client:
         if parameters := {key: value for key, value in (query or {}).items() if value}:
             url += f"?{urlencode(parameters)}"
         try:
-            response: Any = await self._api.call_api(method, url, headers, body, _request_timeout=_TIMEOUT_SECONDS)
-            content = await response.read()
+            answer: Any = await self._api.call_api(method, url, headers, body, _request_timeout=timeout)
+            async with answer.response as response:
+                if response.status >= HTTPStatus.MULTIPLE_CHOICES:
+                    raise _error(response.status, await response.read())
+                yield response.content
         except (aiohttp.ClientError, TimeoutError) as error:
             raise ApiError(0, f"no answer from the API server ({type(error).__name__})") from error
-        if response.status >= HTTPStatus.MULTIPLE_CHOICES:
-            raise _error(response.status, content)
-        try:
-            return cast(Json, json.loads(content))
-        except ValueError as error:
-            raise ApiError(0, "the API server's answer is not JSON") from error

@@ -26,7 +26,15 @@ class Resource:
 
 RUNS = Resource(names.GROUP, names.VERSION, names.RUN_PLURAL)
 PODS = Resource("", "v1", "pods", label_selector=names.RUN_UID_LABEL)
+CLAIMS = Resource("", "v1", "persistentvolumeclaims", label_selector=names.RUN_UID_LABEL)
+QUOTAS = Resource("", "v1", "resourcequotas")
+DEPLOYMENTS = Resource("apps", "v1", "deployments")
 NODES = Resource("", "v1", "nodes")
 EVENTS = Resource("", "v1", "events", field_selector="type=Warning,involvedObject.kind=Pod,source=kubelet")
 # Selecting it by name is what lets RBAC grant this one ConfigMap and no other.
 WATCHDOGS = Resource("", "v1", "configmaps", field_selector=f"metadata.name={names.WATCHDOG_CONFIG_MAP}")
+
+
+def ledgers_in(namespace: str) -> Resource:
+    """Only the ledgers in tenure's own namespace count. Anyone might make one elsewhere."""
+    return Resource(names.GROUP, names.VERSION, names.LEDGER_PLURAL, field_selector=f"metadata.namespace={namespace}")

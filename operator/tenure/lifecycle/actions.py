@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from tenure.api.meta import Meta
 from tenure.api.model import Json
+from tenure.sandbox.claim import Claim
 from tenure.sandbox.observed import Pod
 
 
@@ -26,6 +27,7 @@ class DeleteRun:
 @dataclass(frozen=True)
 class CreatePod:
     manifest: Json
+    hook: str | None = None
 
 
 @dataclass(frozen=True)
@@ -63,4 +65,23 @@ class ReleasePod:
     pod: Pod
 
 
-Action: TypeAlias = MarkRun | DeleteRun | CreatePod | LiftGate | TightenDeadline | InterruptPod | DeletePod | ReleasePod
+@dataclass(frozen=True)
+class CreateClaim:
+    manifest: Json
+
+
+@dataclass(frozen=True)
+class RetainClaim:
+    """Write the expiry on the claim itself, which may outlive its run."""
+
+    claim: Claim
+    until: datetime
+
+
+@dataclass(frozen=True)
+class DeleteClaim:
+    claim: Claim
+
+
+PodAction: TypeAlias = CreatePod | LiftGate | TightenDeadline | InterruptPod | DeletePod | ReleasePod
+Action: TypeAlias = MarkRun | DeleteRun | PodAction | CreateClaim | RetainClaim | DeleteClaim

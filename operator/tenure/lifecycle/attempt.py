@@ -1,82 +1,84 @@
-"""The agent's attempt, and what each turn of it means for the run."""
+"""The agent's attempts, and what the end of each means for the run."""
 
-from datetime import timedelta
-
+from tenure.api.attempts import SHORTEST_LEASE, HookName
 from tenure.api.reasons import Reason
 from tenure.api.settings import Settings
-from tenure.api.status import MAX_ATTEMPTS_KEPT, LeaseStatus, Sandbox, Stop
-from tenure.lifecycle.actions import MarkRun
+from tenure.api.status import MAX_ATTEMPTS_KEPT, HookStatus, LeaseStatus, Sandbox, Stop
+from tenure.api.units import HOUR, format_duration
+from tenure.lifecycle import progress, stop
 from tenure.lifecycle.death import Death
 from tenure.lifecycle.plan import Plan
-from tenure.lifecycle.snapshot import Obstacle, Refusal
-from tenure.lifecycle.start import launch, progress_of
+from tenure.lifecycle.start import launch, task_for
 from tenure.lifecycle.supervise import supervise
-from tenure.sandbox.pod import build_pod
-from tenure.sandbox.terms import Terms
+from tenure.lifecycle.terms import attempt_terms, lease_left, lease_ran_out
 
-
-def terms_for(settings: Settings, lease: timedelta) -> Terms:
-    return Terms(lease, settings.lease.grace, settings.timeouts.start, settings.timeouts.heartbeat)
+_LONGEST_BACKOFF = HOUR
 
 
 def begin(plan: Plan, settings: Settings) -> None:
-    seen = plan.seen
-    if seen.refusal and seen.refusal.obstacle is Obstacle.INVALID:
-        plan.finish(Reason.REJECTED, f"The API server refused the pod: {seen.refusal.message}")
-        return
-    number = plan.status.attempts[-1].attempt + 1 if plan.status.attempts else 1
-    terms = terms_for(settings, settings.lease.duration)
-    plan.record(waiting_since=plan.status.waiting_since or seen.now)
-    sandbox = launch(
-        plan, number, terms, lambda: build_pod(seen.run.ref, settings, number, terms, seen.now, seen.architecture)
-    )
-    if sandbox:
-        attempts = (*plan.status.attempts, sandbox)[-MAX_ATTEMPTS_KEPT:]
-        plan.record(attempts=attempts, attempt=number, pod_name=sandbox.pod_name, lease=LeaseStatus())
-        _report_progress(plan, sandbox)
-    elif seen.refusal:
-        _report_refusal(plan, seen.refusal)
+    status = plan.status
+    number = status.attempts[-1].attempt + 1 if status.attempts else 1
+    if status.started_at and settings.resume and settings.resume.command:
+        settings = settings.but(command=settings.resume.command, args=None)
+    plan.keep_waiting()
+    if sandbox := launch(plan, task_for(plan, settings, attempt_terms(status, settings), attempt=number)):
+        plan.record(
+            attempts=(*status.attempts, sandbox)[-MAX_ATTEMPTS_KEPT:], attempt=number, pod_name=sandbox.pod_name
+        )
+        plan.record(lease=LeaseStatus(used=status.lease_used), exit_code=None)
+        _report(plan, sandbox)
+    elif refusal := plan.seen.refusal_to_launch(hook=None):
+        progress.report_refusal(plan, "pod", refusal)
 
 
 def follow(plan: Plan, settings: Settings, sandbox: Sandbox, wanted: Stop | None) -> None:
-    run = plan.seen.run
-    sandbox, death = supervise(plan, sandbox, terms_for(settings, sandbox.lease), wanted)
+    terms = attempt_terms(plan.status, settings)
+    sandbox, death = supervise(plan, sandbox, terms, wanted or stop.pause_requested(plan))
     earlier = plan.status.attempts[:-1]
     if death and death.reason is Reason.UNSCHEDULABLE:
         # It never ran, so another pod takes its place as the same attempt.
         plan.record(attempts=earlier, pod_name=None)
         return
-    plan.record(attempts=(*earlier, sandbox), stop=sandbox.stop, started_at=sandbox.started_at)
+    # The watchdog's report can date this attempt's start more exactly, but never moves an earlier attempt's.
+    first_start = None if plan.status.started_at == plan.status.attempts[-1].started_at else plan.status.started_at
+    plan.record(attempts=(*earlier, sandbox), stop=sandbox.stop, started_at=first_start or sandbox.started_at)
     if death:
-        _conclude(plan, death)
+        _conclude(plan, settings, death)
     else:
-        _report_progress(plan, sandbox)
-    if not (run.guarded and run.first_uid) and not run.meta.deleting:
-        # `kubectl replace` drops both.
-        plan.do(MarkRun(run.meta, guarded=True, first_uid=run.meta.uid))
+        _report(plan, sandbox)
 
 
-def _conclude(plan: Plan, death: Death) -> None:
-    plan.record(lease=LeaseStatus(used=death.worked), exit_code=death.exit_code)
-    plan.finish(death.reason, death.message)
-
-
-def _report_progress(plan: Plan, sandbox: Sandbox) -> None:
-    pod = plan.seen.pod(sandbox.pod_uid)
+def _report(plan: Plan, sandbox: Sandbox) -> None:
     if sandbox.started_at:
-        plan.record(lease=LeaseStatus(expires_at=sandbox.started_at + sandbox.lease), waiting_since=None)
-    if sandbox.stop:
-        stopping = f"{sandbox.stop.message}; waiting until the sandbox is known to be dead."
-        plan.enter(Reason.STOPPING if sandbox.started_at else plan.status.reason or Reason.STARTING, stopping)
-    elif sandbox.started_at:
-        plan.enter(Reason.WORKING, "The agent is at work.")
-    elif pod:
-        reason, message = progress_of(plan.seen, pod)
-        # A replacement pod is as unschedulable as the last until the scheduler says otherwise.
-        if not (plan.status.reason is Reason.UNSCHEDULABLE and reason is Reason.STARTING and not pod.node):
-            plan.enter(reason, message)
+        plan.record(lease=LeaseStatus(used=plan.status.lease_used, expires_at=sandbox.started_at + sandbox.lease))
+    progress.report(plan, sandbox, Reason.STARTING, (Reason.WORKING, "The agent is at work."))
 
 
-def _report_refusal(plan: Plan, refusal: Refusal) -> None:
-    reasons = {Obstacle.QUOTA: Reason.WAITING_FOR_QUOTA, Obstacle.MISSING: Reason.CONFIG_MISSING}
-    plan.enter(reasons.get(refusal.obstacle, Reason.STARTING), f"The pod cannot be created yet: {refusal.message}")
+def _conclude(plan: Plan, settings: Settings, death: Death) -> None:
+    plan.record(lease=LeaseStatus(used=plan.status.lease_used + death.worked), exit_code=death.exit_code)
+    if death.reason is Reason.COMPLETED and settings.hooks and settings.hooks.verify:
+        plan.record_hook(HookStatus(name=HookName.VERIFY))
+        plan.record(stop=None)
+        plan.enter(Reason.VERIFYING, "The agent exited with code 0, and its work is being verified.")
+    elif death.reason is not Reason.REQUESTED:
+        retry_or_finish(plan, settings, death.reason, death.message)
+    elif lease_left(plan.status, settings) >= SHORTEST_LEASE:
+        plan.pause()
+    else:
+        plan.finish(Reason.LEASE_EXPIRED, f"{lease_ran_out(settings)} while the run was being paused.")
+
+
+def retry_or_finish(plan: Plan, settings: Settings, reason: Reason, message: str) -> None:
+    retry, used = settings.retry, plan.status.retries or 0
+    if retry is None or reason not in retry.reasons:
+        plan.finish(reason, message)
+    elif used >= retry.limit:
+        plan.finish(reason, f"{message} No retry is left.")
+    elif lease_left(plan.status, settings) < SHORTEST_LEASE:
+        plan.finish(reason, f"{message} No lease is left for a retry.")
+    else:
+        # Twenty-two doublings take even a millisecond past the limit, and many more would overflow.
+        backoff = min(retry.backoff * (1 << min(used, 22)), max(retry.backoff, _LONGEST_BACKOFF))
+        plan.record(retries=used + 1, retry_at=plan.seen.now + backoff)
+        plan.wait(Reason.BACKOFF, f"Retry {used + 1} of {retry.limit} follows in {format_duration(backoff)}. {message}")
+        plan.has_come(plan.seen.now + backoff)

@@ -39,7 +39,10 @@ def death_of(plan: Plan, sandbox: Sandbox, pod: Pod | None, terms: Terms) -> Dea
     if pod and (pod.deleted_unbound or pod.turned_away) and not sandbox.started_at:
         if stop:
             return Death(stop.reason, f"{stop.message}.", now, stop=stop)
-        reason, message = words.taken_away(pod) if pod.node else (Reason.UNSCHEDULABLE, "No node took the pod")
+        if not pod.node:
+            cause = pod.unschedulable.message if pod.unschedulable else "it was deleted first."
+            return Death(Reason.UNSCHEDULABLE, f"No node took the pod: {cause}", now)
+        reason, message = words.taken_away(pod)
         return Death(reason, f"{message}.", now)
     if pod and not pod.node:
         return None
@@ -53,7 +56,7 @@ def death_of(plan: Plan, sandbox: Sandbox, pod: Pod | None, terms: Terms) -> Dea
 def _unwitnessed(sandbox: Sandbox, terms: Terms, now: datetime, proof: str) -> Death:
     stop = sandbox.stop
     # Our own timers fire whenever a node falls silent, and then say nothing about the agent.
-    if stop and stop.reason not in (Reason.LEASE_EXPIRED, Reason.START_TIMEOUT):
+    if stop and stop.reason not in (terms.expiry[0], Reason.START_TIMEOUT):
         reason, message = stop.reason, f"{stop.message}; {proof}."
     else:
         reason, message = Reason.NODE_LOST, f"The sandbox was lost: {proof}."
@@ -83,7 +86,7 @@ def _as_reported(sandbox: Sandbox, pod: Pod, exited: Exit, terms: Terms, report:
     if stop:
         reason, message = stop.reason, f"{stop.message}; {words.how_it_stopped(report, terms)}."
     else:
-        reason, message = _own_end(report, exited)
+        reason, message = _own_end(report, exited, terms)
 
     latency = max(ZERO, report.ended_at - min(stop.at, report.stopped_at)) if stop and ran else None
     started_at = report.started_at if ran else None
@@ -96,11 +99,14 @@ def _stop_in(report: Report, pod: Pod, terms: Terms) -> Stop | None:
     """A stop that the controller did not order."""
     match report.cause:
         case Cause.LEASE:
-            reason, message = Reason.LEASE_EXPIRED, words.lease_ran_out(terms)
+            reason, message = terms.expiry
         case Cause.HEARTBEAT:
             reason, message = Reason.HEARTBEAT_LOST, f"No heartbeat for {format_duration(terms.heartbeat or ZERO)}"
         case Cause.SIGNAL if _deadline_exceeded(pod):
-            reason, message = Reason.START_TIMEOUT, "The agent started so late that the pod's deadline cut it short"
+            reason, message = (
+                Reason.START_TIMEOUT,
+                f"The {terms.subject} started so late that the pod's deadline cut it short",
+            )
         case Cause.SIGNAL if _was_taken_away(pod):
             reason, message = words.taken_away(pod)
         case Cause.SIGNAL:
@@ -110,24 +116,27 @@ def _stop_in(report: Report, pod: Pod, terms: Terms) -> Stop | None:
     return Stop(reason=reason, message=fit(message), at=report.stopped_at)
 
 
-def _own_end(report: Report, exited: Exit) -> tuple[Reason, str]:
+def _own_end(report: Report, exited: Exit, terms: Terms) -> tuple[Reason, str]:
     match report.cause:
         case Cause.START_ERROR:
-            return Reason.START_ERROR, f"The agent could not be started: {report.error}."
+            return Reason.START_ERROR, f"The {terms.subject} could not be started: {report.error}."
         case Cause.LATE:
-            return Reason.START_TIMEOUT, "The container came up too late, so the watchdog did not start the agent."
-    reason, message = _by_exit_code(exited)
+            return (
+                Reason.START_TIMEOUT,
+                f"The container came up too late, so the watchdog did not start the {terms.subject}.",
+            )
+    reason, message = _by_exit_code(exited, terms)
     if report.terminated:
         message += f" It left {words.processes(report.terminated)} behind, now stopped."
     return reason, message
 
 
-def _by_exit_code(exited: Exit) -> tuple[Reason, str]:
+def _by_exit_code(exited: Exit, terms: Terms) -> tuple[Reason, str]:
     if exited.code == 0:
-        return Reason.COMPLETED, "The agent exited with code 0."
+        return Reason.COMPLETED, f"The {terms.subject} exited with code 0."
     if exited.reason == "OOMKilled":
-        return Reason.OOM_KILLED, "The agent passed its memory limit; raise spec.resources.limits.memory."
-    return Reason.ERROR, f"The agent exited with {words.exit_code(exited.code)}."
+        return Reason.OOM_KILLED, f"The {terms.subject} passed its memory limit; raise spec.resources.limits.memory."
+    return Reason.ERROR, f"The {terms.subject} exited with {words.exit_code(exited.code)}."
 
 
 def _as_the_kubelet_saw(sandbox: Sandbox, pod: Pod, exited: Exit, terms: Terms, finished_at: datetime) -> Death:
@@ -137,24 +146,24 @@ def _as_the_kubelet_saw(sandbox: Sandbox, pod: Pod, exited: Exit, terms: Terms, 
     stop = sandbox.stop if sandbox.stop and sandbox.stop.at < finished_at + KUBELET_ROUNDING else None
     timed_out = (exited.code == _KILLED and exited.reason == "Error") or _deadline_exceeded(pod)
     if stop is None and started_at and timed_out and ran_for >= terms.lease:
-        stop = Stop(reason=Reason.LEASE_EXPIRED, message=words.lease_ran_out(terms), at=started_at + terms.lease)
+        stop = Stop(reason=terms.expiry[0], message=terms.expiry[1], at=started_at + terms.lease)
 
     if stop:
         reason, message = stop.reason, f"{stop.message}{'; the sandbox was killed' if started_at else ''}."
     else:
-        reason, message = _unreported_end(pod, exited, started=started_at is not None)
+        reason, message = _unreported_end(pod, exited, terms, started=started_at is not None)
     latency = max(ZERO, finished_at - min(stop.at, started_at + terms.lease)) if stop and started_at else None
     exit_code = exited.code if started_at else None
     return Death(reason, message, finished_at, started_at, _within(ran_for, terms), exit_code, stop, Teardown(latency))
 
 
-def _unreported_end(pod: Pod, exited: Exit, started: bool) -> tuple[Reason, str]:
+def _unreported_end(pod: Pod, exited: Exit, terms: Terms, started: bool) -> tuple[Reason, str]:
     if exited.reason in ("StartError", "ContainerCannotRun"):
         return Reason.START_ERROR, f"The container could not be started: {exited.message}"
     if exited.code == 0 or exited.reason == "OOMKilled":
-        return _by_exit_code(exited)
+        return _by_exit_code(exited, terms)
     if _deadline_exceeded(pod) and not started:
-        return Reason.START_TIMEOUT, "The pod's deadline passed before the agent started."
+        return Reason.START_TIMEOUT, f"The pod's deadline passed before the {terms.subject} started."
     if _was_taken_away(pod):
         reason, message = words.taken_away(pod)
         return reason, f"{message}."

@@ -4,8 +4,12 @@ A pass can be repeated or cut off anywhere. That is safe because anything that c
 a pod start or letting go of a dead one, is asked for only once the status that allows it has been written.
 """
 
+from tenure.api.attempts import HookName
 from tenure.api.reasons import Reason
-from tenure.lifecycle import attempt, stop, teardown
+from tenure.api.run import DesiredState
+from tenure.api.settings import Settings
+from tenure.api.status import RunStatus
+from tenure.lifecycle import attempt, hooks, locks, pods, start, stop, teardown, workspace
 from tenure.lifecycle.plan import Decision, Plan
 from tenure.lifecycle.resolve import RejectedError, resolve
 from tenure.lifecycle.snapshot import Snapshot
@@ -15,33 +19,61 @@ def decide(seen: Snapshot) -> Decision:
     plan = Plan(seen, seen.run.status)
     if seen.run.status.finished:
         teardown.clean_up(plan)
-    else:
-        teardown.let_go_of_spare_pods(plan)
-        _advance(plan)
+    elif seen.run.is_copy:
+        _refuse_copy(plan)
+    elif settings := _admit(plan):
+        _advance(plan, settings)
+    pods.let_go(plan)
     return plan.decision()
 
 
-def _advance(plan: Plan) -> None:
+def _refuse_copy(plan: Plan) -> None:
     run = plan.seen.run
-    if run.first_uid not in (None, run.meta.uid):
-        plan.finish(
-            Reason.RESTORED,
-            f"This is a copy of a run that has already started (UID {run.first_uid}), so it does not run again. "
-            "To run it anew, create it without the annotation tenure.dev/first-uid.",
-        )
-        return
+    # Whatever status came with it is the original's.
+    plan.status = RunStatus(run_uid=run.original_uid)
+    plan.finish(
+        Reason.RESTORED,
+        f"This is a copy of a run that has already started (UID {run.original_uid}), so it does not run again. "
+        "To run it anew, create it without its status and the annotation tenure.dev/first-uid.",
+    )
+
+
+def _admit(plan: Plan) -> Settings | None:
     try:
-        settings = plan.status.resolved or resolve(run.spec, plan.seen.architecture)
+        plan.record(resolved=plan.status.resolved or resolve(plan.seen.run.spec, plan.seen.architecture))
     except RejectedError as error:
         plan.finish(Reason.REJECTED, str(error))
-        return
-    plan.record(resolved=settings)
+    return plan.status.resolved
 
+
+def _advance(plan: Plan, settings: Settings) -> None:
+    locks.note_grant(plan)
     wanted = stop.reason_to_end_run(plan, settings)
-    if live := plan.status.live_attempt:
-        attempt.follow(plan, settings, live, wanted)
+    status = plan.status
+    if status.live:
+        start.keep_marked(plan)
+        if status.live_hook:
+            hooks.follow(plan, settings, status.live_hook, wanted)
+        else:
+            attempt.follow(plan, settings, status.live, wanted)
     elif wanted:
         plan.record(stop=wanted)
         plan.finish(wanted.reason, f"{wanted.message}.")
-    else:
-        attempt.begin(plan, settings)
+    elif plan.seen.run.controls.desired_state is DesiredState.PAUSED:
+        plan.pause()
+    elif status.retry_at and not plan.has_come(status.retry_at):
+        if status.reason is not Reason.BACKOFF:
+            plan.wait(Reason.BACKOFF, "The run was resumed, and waits out its backoff.")
+    elif locks.held(plan, settings) and workspace.provided(plan, settings):
+        _begin_next_step(plan, settings)
+    if plan.status.waiting_since and not wanted:
+        # This pass may have begun a wait, whose end has to be looked at.
+        plan.has_come(plan.status.waiting_since + settings.timeouts.wait)
+
+
+def _begin_next_step(plan: Plan, settings: Settings) -> None:
+    for name in (HookName.SETUP, HookName.VERIFY):
+        if hooks.is_due(plan.status, name):
+            hooks.begin(plan, settings, name)
+            return
+    attempt.begin(plan, settings)

@@ -3,15 +3,17 @@
 from datetime import datetime
 from typing import Literal
 
-from tenure.api.reasons import FINAL_PHASES, REASONS, ConditionType, Phase, Reason
+from tenure.api.reasons import FINAL_PHASES, REASONS, Cleanup, ConditionType, Phase, Reason
 from tenure.api.status import Condition, RunStatus
 
 # A short run can be over before it is seen at work, so phases can be skipped.
+_STOPPED = frozenset({Phase.ABORTED, Phase.FAILED})
 NEXT_PHASES: dict[Phase | None, frozenset[Phase]] = {
-    None: frozenset({Phase.CREATED, Phase.INITIALIZED, Phase.ABORTED, Phase.FAILED}),
-    Phase.CREATED: frozenset({Phase.INITIALIZED, Phase.ABORTED, Phase.FAILED}),
-    Phase.INITIALIZED: frozenset({Phase.CREATED, Phase.RUNNING, *FINAL_PHASES}),
-    Phase.RUNNING: FINAL_PHASES,
+    None: _STOPPED | {Phase.CREATED, Phase.INITIALIZED, Phase.PAUSED},
+    Phase.CREATED: _STOPPED | {Phase.INITIALIZED, Phase.PAUSED},
+    Phase.INITIALIZED: FINAL_PHASES | {Phase.CREATED, Phase.RUNNING, Phase.PAUSED},
+    Phase.RUNNING: FINAL_PHASES | {Phase.PAUSED},
+    Phase.PAUSED: _STOPPED | {Phase.INITIALIZED, Phase.RUNNING},
     **dict.fromkeys(FINAL_PHASES, frozenset()),
 }
 
@@ -29,26 +31,26 @@ def phase_of(reason: Reason) -> Phase:
     return next(phase for phase, reasons in REASONS.items() if reason in reasons)
 
 
-def conditions_for(status: RunStatus, cleanup: tuple[bool, str, str] | None, now: datetime) -> tuple[Condition, ...]:
-    """`cleanup` is the CleanedUp condition's new status, reason and message, if it has changed."""
+def conditions_for(status: RunStatus, cleanup: tuple[Cleanup, str] | None, now: datetime) -> tuple[Condition, ...]:
+    """`cleanup` is the CleanedUp condition's new reason and message, if it has changed."""
     reason, message = status.reason or "", status.message or ""
     was_admitted = status.finished and status.holds(ConditionType.ADMITTED)
     admitted = was_admitted or status.phase in (Phase.INITIALIZED, Phase.RUNNING)
-    failed = status.phase in (Phase.ABORTED, Phase.FAILED)
+    failed = status.phase in _STOPPED
     wanted = {
         ConditionType.ADMITTED: (admitted, "Admitted" if admitted else reason, ""),
         ConditionType.FINISHED: (status.finished, reason, ""),
         ConditionType.READY: (status.phase is Phase.SUCCEEDED, reason, message),
         ConditionType.RECONCILING: (not status.finished, reason, "" if status.finished else message),
         ConditionType.STALLED: (failed, reason, message if failed else ""),
-        ConditionType.CLEANED_UP: cleanup or _cleanup_so_far(status),
+        ConditionType.CLEANED_UP: (cleanup[0] is Cleanup.DONE, *cleanup) if cleanup else _cleanup_so_far(status),
     }
     return tuple(_condition(status, kind, *state, now) for kind, state in wanted.items())
 
 
 def _cleanup_so_far(status: RunStatus) -> tuple[bool, str, str]:
     old = status.condition(ConditionType.CLEANED_UP)
-    return (old.status == "True", old.reason, old.message) if old else (False, "Pending", "")
+    return (old.status == "True", old.reason, old.message) if old else (False, Cleanup.PENDING, "")
 
 
 def _condition(

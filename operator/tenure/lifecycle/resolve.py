@@ -4,6 +4,7 @@ import json
 
 from pydantic import ValidationError
 
+from tenure.api.attempts import Workspace
 from tenure.api.model import Json, describe
 from tenure.api.settings import Settings
 from tenure.sandbox.pod import ARCHITECTURE_LABEL
@@ -32,4 +33,7 @@ def resolve(spec: Json, architecture: str) -> Settings:
         raise RejectedError(
             f"spec.pod.nodeSelector asks for {asked} nodes, but this install's watchdog is built for {architecture}."
         )
-    return settings.but(resources=with_defaults(settings.resources))
+    hooks = settings.hooks
+    # These hooks would be pointless without a way to share files with the agent.
+    implied = Workspace() if hooks and (hooks.setup or hooks.verify or hooks.collect) else None
+    return settings.but(resources=with_defaults(settings.resources), workspace=settings.workspace or implied)

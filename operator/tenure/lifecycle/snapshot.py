@@ -7,10 +7,13 @@ from enum import Enum, auto
 from typing import Self
 
 from tenure.api import names
+from tenure.api.ledger import Ledger
 from tenure.api.meta import Meta, RunRef, managers
 from tenure.api.model import Json
 from tenure.api.run import Controls
 from tenure.api.status import RunStatus
+from tenure.lifecycle.actions import Action, CreatePod, MarkRun
+from tenure.sandbox.claim import Claim
 from tenure.sandbox.observed import Note, Pod
 
 _GITOPS_MANAGERS = {"kustomize-controller", "argocd-controller", "argocd-application-controller"}
@@ -30,6 +33,7 @@ class Run:
     status: RunStatus
     # The spec as it was written, kept only until it has been resolved.
     spec: Json = field(default_factory=dict)
+    locks: tuple[str, ...] = ()
     first_uid: str | None = None
     from_git: bool = False
 
@@ -40,6 +44,15 @@ class Run:
     @property
     def guarded(self) -> bool:
         return names.RUN_FINALIZER in self.meta.finalizers
+
+    @property
+    def original_uid(self) -> str:
+        """The UID under which it first started. The status outranks the annotation, which anyone can edit."""
+        return self.status.run_uid or self.first_uid or self.meta.uid
+
+    @property
+    def is_copy(self) -> bool:
+        return self.original_uid != self.meta.uid
 
     @classmethod
     def of(cls, raw: Json) -> Self:
@@ -52,6 +65,7 @@ class Run:
             controls=Controls.model_validate(raw["spec"]),
             status=status,
             spec={} if status.resolved else raw["spec"],
+            locks=tuple(lock["name"] for lock in raw["spec"].get("locks", ())),
             first_uid=annotations.get(names.FIRST_UID_ANNOTATION),
             from_git=bool(
                 _GITOPS_KEYS & {*metadata.get("labels", ()), *annotations} or _GITOPS_MANAGERS & managers(raw)
@@ -63,13 +77,15 @@ class Obstacle(Enum):
     INVALID = auto()  # trying again cannot help
     QUOTA = auto()
     MISSING = auto()  # something that the object refers to does not exist
+    TERMINATING = auto()  # the namespace is being deleted
     OTHER = auto()
 
 
 @dataclass(frozen=True, slots=True)
 class Refusal:
-    """The API server's answer to the last action that failed."""
+    """The API server's answer to an action that failed."""
 
+    action: Action
     obstacle: Obstacle
     message: str
     retry_at: datetime
@@ -84,8 +100,27 @@ class Snapshot:
     # The kubelet's latest warning, by pod UID. A volume that cannot be mounted shows nowhere else.
     warnings: Mapping[str, Note] = field(default_factory=dict)
     nodes_out_of_service: frozenset[str] = frozenset()
-    refusal: Refusal | None = None
+    claims: tuple[Claim, ...] = ()
+    ledger: Ledger = field(default_factory=Ledger)
+    # The end of the output of each pod that `pods.logs_to_save` names, by UID.
+    logs: Mapping[str, str] = field(default_factory=dict)
+    # The latest refusal of each kind of action.
+    refusals: Mapping[type[Action], Refusal] = field(default_factory=dict)
     architecture: str = "amd64"
 
     def pod(self, uid: str) -> Pod | None:
         return next((pod for pod in self.pods if pod.meta.uid == uid), None)
+
+    @property
+    def workspace(self) -> Claim | None:
+        """The run's claim, if pods can still use it."""
+        recorded = self.run.status.workspace
+        usable = (claim for claim in self.claims if not claim.meta.deleting)
+        return next((claim for claim in usable if not recorded or claim.meta.uid == recorded.claim_uid), None)
+
+    def refusal_to_launch(self, hook: str | None) -> Refusal | None:
+        """What refused one hook's pod says nothing about the next one's."""
+        refusal = self.refusals.get(CreatePod)
+        if refusal and isinstance(refusal.action, CreatePod) and refusal.action.hook == hook:
+            return refusal
+        return self.refusals.get(MarkRun)

@@ -1,65 +1,78 @@
-"""Getting a sandbox started, at most once, and saying what it is waiting for."""
+"""Getting a sandbox started, at most once."""
 
-from collections.abc import Callable
-
-from tenure.api.model import Json
+from tenure.api.attempts import HookName
 from tenure.api.reasons import Reason
+from tenure.api.settings import Settings
 from tenure.api.status import Sandbox
 from tenure.lifecycle.actions import CreatePod, DeletePod, LiftGate, MarkRun
 from tenure.lifecycle.plan import Plan
-from tenure.lifecycle.snapshot import Snapshot
-from tenure.sandbox.observed import Note, Pod
+from tenure.sandbox.observed import Pod
+from tenure.sandbox.pod import build_pod
+from tenure.sandbox.task import Task
 from tenure.sandbox.terms import Terms
 
-_IMAGE_TROUBLE = {
-    "ErrImagePull",
-    "ErrImageNeverPull",
-    "ImagePullBackOff",
-    "ImageInspectError",
-    "InvalidImageName",
-    "RegistryUnavailable",
-    "SignatureValidationFailed",
-}
+_TAMPERED = "Something in the cluster, such as an outdated webhook, took the scheduling gate or finalizer off the pod"
 
 
-def launch(plan: Plan, attempt: int, terms: Terms, build: Callable[[], Json]) -> Sandbox | None:
+def keep_marked(plan: Plan) -> bool:
+    """Nothing is made for a run until it has its finalizer and first UID. `kubectl replace` can drop both again."""
+    run = plan.seen.run
+    # A run that is being deleted can be given no finalizer.
+    if run.meta.deleting or (run.guarded and run.first_uid == run.meta.uid):
+        return True
+    mark = MarkRun(run.meta, guarded=True, first_uid=run.meta.uid)
+    if mark not in plan.actions:
+        plan.do(mark)
+    return False
+
+
+def task_for(plan: Plan, settings: Settings, terms: Terms, attempt: int, hook: HookName | None = None) -> Task:
+    status, claim = plan.status, plan.seen.workspace
+    claim_name = claim.meta.name if claim else None
+    return Task(plan.seen.run.ref, settings, terms, attempt, status.pods_made + 1, hook, claim_name, status.fence)
+
+
+def launch(plan: Plan, task: Task) -> Sandbox | None:
     """Takes the next step towards a gated pod, and returns the record to write once there is one.
 
     Two controllers, or one with a stale cache, may each make a pod. The status can name only one of them,
     because its write is conditional, and only the pod that it names ever has its gate lifted.
     """
-    run, refusal = plan.seen.run, plan.seen.refusal
-    marked = run.guarded and run.first_uid is not None
-    for pod in plan.seen.pods:
-        if marked and pod.attempt == attempt and pod.gated and pod.held and not pod.meta.deleting:
-            return Sandbox(
-                attempt=attempt, pod_name=pod.meta.name, pod_uid=pod.meta.uid, lease=terms.lease, start_by=pod.start_by
-            )
+    seen = plan.seen
+    if not keep_marked(plan):
+        return None
+    for pod in seen.pods:
+        if (pod.serial, pod.hook) == (task.serial, task.hook) and not pod.meta.deleting:
+            return _record(plan, task, pod)
+    refusal = seen.refusal_to_launch(task.hook)
     if refusal is None or plan.has_come(refusal.retry_at):
-        plan.do(CreatePod(build()) if marked else MarkRun(run.meta, guarded=True, first_uid=run.meta.uid))
+        plan.do(CreatePod(build_pod(task, seen.now, seen.architecture), task.hook))
     return None
+
+
+def _record(plan: Plan, task: Task, pod: Pod) -> Sandbox:
+    plan.record(pods_made=task.serial, run_uid=task.run.uid, retry_at=None)
+    return Sandbox(
+        attempt=task.attempt,
+        pod_name=pod.meta.name,
+        pod_uid=pod.meta.uid,
+        lease=task.terms.lease,
+        start_by=pod.start_by,
+        stop=None if pod.gated and pod.held else plan.stop(Reason.REJECTED, _TAMPERED),
+    )
 
 
 def seek_node(plan: Plan, sandbox: Sandbox, pod: Pod, terms: Terms) -> None:
     """Lets a recorded pod be scheduled, or replaces one that has waited too long to start by its `startBy`."""
     if plan.has_come(terms.replace_at(sandbox.start_by)):
         plan.do(DeletePod(pod, if_unchanged=True))
-    elif pod.gated:
+    elif pod.gated and _ledger_knows(plan, pod):
         plan.do(LiftGate(pod))
 
 
-def progress_of(seen: Snapshot, pod: Pod) -> tuple[Reason, str]:
-    """What a pod that has not started is waiting for."""
-    waiting = pod.waiting or Note("")
-    warning = None if pod.volumes_ready else seen.warnings.get(pod.meta.uid)
-    if pod.unschedulable:
-        return Reason.UNSCHEDULABLE, f"No node can take the pod: {pod.unschedulable.message}"
-    if waiting.reason in _IMAGE_TROUBLE:
-        return Reason.IMAGE_UNAVAILABLE, f"The image is not available: {waiting.message or waiting.reason}"
-    if waiting.reason == "CreateContainerConfigError":
-        return Reason.CONFIG_MISSING, f"The container cannot be configured: {waiting.message}"
-    if warning and warning.reason == "FailedMount":
-        return Reason.CONFIG_MISSING, f"A volume cannot be mounted: {warning.message}"
-    if trouble := waiting.message or (warning and warning.message):
-        return Reason.STARTING, f"The sandbox has not started yet: {trouble}"
-    return Reason.STARTING, "The sandbox is starting."
+def _ledger_knows(plan: Plan, pod: Pod) -> bool:
+    """Should the run vanish, the ledger alone decides when its locks are free, so it has to know what may be alive."""
+    if plan.status.fence is None:
+        return True
+    holder = plan.seen.ledger.holder(plan.seen.run.meta.uid)
+    return holder is not None and holder.pod is not None and holder.pod.uid == pod.meta.uid

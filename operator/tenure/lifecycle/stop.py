@@ -7,8 +7,8 @@ from tenure.api.status import Sandbox, Stop
 from tenure.api.units import SECOND, format_duration
 from tenure.lifecycle.actions import DeletePod, InterruptPod
 from tenure.lifecycle.plan import Plan
-from tenure.lifecycle.start import progress_of
-from tenure.lifecycle.words import lease_ran_out, taken_away
+from tenure.lifecycle.progress import trouble_of
+from tenure.lifecycle.words import taken_away
 from tenure.sandbox.observed import Pod
 from tenure.sandbox.terms import KUBELET_ROUNDING, Terms
 
@@ -35,7 +35,7 @@ def total_timeout_passed(plan: Plan, settings: Settings) -> Stop | None:
 
 
 def wait_timeout_passed(plan: Plan, settings: Settings) -> Stop | None:
-    since, live = plan.status.waiting_since, plan.status.live_attempt
+    since, live = plan.status.waiting_since, plan.status.live
     pod = plan.seen.pod(live.pod_uid) if live else None
     if since is None or (pod and pod.node) or not plan.has_come(since + settings.timeouts.wait):
         return None
@@ -45,10 +45,16 @@ def wait_timeout_passed(plan: Plan, settings: Settings) -> Stop | None:
 
 
 _RUN_RULES = (run_cancelled, run_deleted, total_timeout_passed, wait_timeout_passed)  # the first match wins
+RUN_ENDINGS = (Reason.CANCELLED, Reason.DELETED, Reason.TOTAL_TIMEOUT, Reason.WAIT_TIMEOUT)
 
 
 def reason_to_end_run(plan: Plan, settings: Settings) -> Stop | None:
     return next(filter(None, (rule(plan, settings) for rule in _RUN_RULES)), None)
+
+
+def pause_requested(plan: Plan) -> Stop | None:
+    paused = plan.seen.run.controls.desired_state is DesiredState.PAUSED
+    return plan.stop(Reason.REQUESTED, "The run was paused") if paused else None
 
 
 def pod_taken_away(plan: Plan, sandbox: Sandbox, pod: Pod | None, terms: Terms) -> Stop | None:
@@ -61,7 +67,7 @@ def lease_overrun(plan: Plan, sandbox: Sandbox, pod: Pod | None, terms: Terms) -
     """The second lease layer. It acts only if the watchdog has not."""
     if sandbox.started_at is None or not plan.has_come(terms.controller_acts_at(sandbox.started_at)):
         return None
-    return plan.stop(Reason.LEASE_EXPIRED, lease_ran_out(terms))
+    return plan.stop(*terms.expiry)
 
 
 def start_timeout_passed(plan: Plan, sandbox: Sandbox, pod: Pod | None, terms: Terms) -> Stop | None:
@@ -69,7 +75,8 @@ def start_timeout_passed(plan: Plan, sandbox: Sandbox, pod: Pod | None, terms: T
         return None
     if not plan.has_come((pod.scheduled_at or pod.meta.created_at) + KUBELET_ROUNDING + terms.start_timeout):
         return None
-    cause = progress_of(plan.seen, pod)[1].rstrip(".")
+    trouble = trouble_of(plan, pod)
+    cause = trouble[1].rstrip(".") if trouble else "The kubelet gave no cause"
     return plan.stop(Reason.START_TIMEOUT, f"timeouts.start of {format_duration(terms.start_timeout)} ran out. {cause}")
 
 
@@ -89,7 +96,7 @@ def enforce(plan: Plan, stop: Stop, pod: Pod, terms: Terms) -> None:
         return
     if pod.interrupted_at is None:
         plan.do(InterruptPod(pod, plan.seen.now))
-    tried_at = pod.interrupted_at or (stop.at if plan.seen.refusal else None)
+    tried_at = pod.interrupted_at or (stop.at if InterruptPod in plan.seen.refusals else None)
     patience = terms.grace + _PATIENCE_WHEN_STARTED if pod.started_at else _PATIENCE_BEFORE_START
     if tried_at and plan.has_come(tried_at + patience):
         plan.do(DeletePod(pod))

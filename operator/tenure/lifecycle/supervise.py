@@ -15,6 +15,8 @@ def supervise(plan: Plan, sandbox: Sandbox, terms: Terms, wanted: Stop | None) -
     if pod:
         # The first start is the one that counts, even if the kubelet were to start the container again.
         sandbox = sandbox.but(node_name=pod.node, started_at=sandbox.started_at or pod.started_at)
+    if sandbox.started_at:
+        plan.record(waiting_since=None)
     if pod and pod.exit and pod.meta.deleting and plan.seen.run.meta.deleting:
         # A foreground deletion takes the pod without waiting for us to record a stop.
         sandbox = sandbox.but(stop=sandbox.stop or wanted)

@@ -1,50 +1,87 @@
-"""Letting go of what a run made, and of the run itself."""
+"""After the end: the collect and cleanup hooks, then the claim and the locks, and at last the run itself."""
 
-from collections.abc import Iterable
-
-from tenure.api.reasons import ConditionType
-from tenure.lifecycle.actions import Action, DeletePod, DeleteRun, InterruptPod, MarkRun, ReleasePod
+from tenure.api.attempts import HookName
+from tenure.api.reasons import Cleanup
+from tenure.api.status import HookOutcome
+from tenure.api.units import MINUTE, format_instant
+from tenure.lifecycle import hooks, workspace
+from tenure.lifecycle.actions import DeleteRun, MarkRun
 from tenure.lifecycle.plan import Plan
-from tenure.sandbox.observed import Pod
+from tenure.lifecycle.pods import kept_for_logs
 
-
-def let_go_of_spare_pods(plan: Plan) -> None:
-    """Removes pods that never ran and never will: duplicates that lost the race, and replaced ones."""
-    live = plan.status.live_attempt
-    for pod in plan.seen.pods:
-        if live and pod.meta.uid == live.pod_uid:
-            continue
-        if pod.deleted_unbound and pod.held:
-            plan.do(ReleasePod(pod))
-        elif live and pod.gated and not pod.meta.deleting:
-            plan.do(DeletePod(pod, if_unchanged=True))
+# How long, after the last hook, anything else may take. No finalizer waits for ever; the sweeper goes on trying.
+_PATIENCE = 5 * MINUTE
 
 
 def clean_up(plan: Plan) -> None:
-    """Runs on a finished run only, whose status therefore already holds every pod's outcome."""
     run = plan.seen.run
-    for pod in plan.seen.pods:
-        _let_go(plan, pod)
-    if plan.actions:
+    if not run.is_copy and _run_end_hooks(plan):
         return
-    if not run.status.holds(ConditionType.CLEANED_UP):
-        kept = any(not pod.meta.deleting for pod in plan.seen.pods)
-        plan.cleanup = (True, "Done", "Only the finished pod is left, for its logs." if kept else "Nothing is left.")
-    elif run.guarded or (run.first_uid is None and not run.meta.deleting):
+    pending = [_pods_pending(plan), workspace.dispose(plan), _locks_pending(plan)]
+    if not run.status.settled:
+        _settle(plan, " ".join(filter(None, pending)))
+    elif run.guarded:
         # From here on the garbage collector is enough, so a finished run can be deleted without the operator.
-        plan.do(MarkRun(run.meta, guarded=False, first_uid=run.first_uid or run.meta.uid))
+        # One that never had a pod can be exported, mended and applied again.
+        plan.do(MarkRun(run.meta, guarded=False, first_uid=run.original_uid if run.status.run_uid else None))
     elif _time_to_live_is_over(plan):
         plan.do(DeleteRun(run.meta))
 
 
-def _let_go(plan: Plan, pod: Pod) -> None:
-    keep_for_logs = pod.exit is not None and not plan.seen.run.meta.deleting
-    if keep_for_logs and pod.has_sidecars and not pod.interrupted_at and not pod.meta.deleting:
-        plan.do(InterruptPod(pod, plan.seen.now))
-    elif not keep_for_logs and (pod.held or not pod.meta.deleting):
-        plan.do(DeletePod(pod, force=True))
-    if pod.held:
-        plan.do(ReleasePod(pod))
+def _run_end_hooks(plan: Plan) -> bool:
+    """Returns whether any was still to be dealt with."""
+    status = plan.status
+    due = next((name for name in hooks.END_HOOKS if hooks.is_due(status, name)), None)
+    if due is None or status.resolved is None:
+        return False
+    if status.live_hook:
+        hooks.follow(plan, status.resolved, status.live_hook, wanted=None)
+    else:
+        hooks.begin(plan, status.resolved, due)
+    return True
+
+
+def _pods_pending(plan: Plan) -> str | None:
+    run = plan.seen.run
+    left = [pod.meta.name for pod in plan.seen.pods if pod.held or not (pod.meta.deleting or kept_for_logs(run, pod))]
+    return f"Pod {', '.join(left)} is still to be let go." if left else None
+
+
+def _locks_pending(plan: Plan) -> str | None:
+    return "The locks are still to be released." if plan.seen.ledger.holder(plan.seen.run.meta.uid) else None
+
+
+def _settle(plan: Plan, pending: str) -> None:
+    refused = " ".join(refusal.message for refusal in plan.seen.refusals.values())
+    if pending and not plan.has_come(plan.status.last_activity + _PATIENCE):
+        # Steps that are simply under way are over in milliseconds, and not worth a write.
+        if refused:
+            plan.cleaning(f"{pending} {refused}")
+        return
+    ended = [hook for hook in plan.status.hooks if hook.name in hooks.END_HOOKS]
+    # With nothing started there was nothing to collect, and skipping that is no shortfall.
+    outcomes = {hook.outcome for hook in ended if plan.status.anything_started or hook.name is HookName.CLEANUP}
+    shortfalls = (
+        (HookOutcome.FAILED in outcomes, Cleanup.HOOK_FAILED),
+        (HookOutcome.SKIPPED in outcomes, Cleanup.HOOK_SKIPPED),
+        (bool(pending), Cleanup.TIMED_OUT),
+    )
+    account = [*(hook.message for hook in ended), f"{pending} {refused}" if pending else _what_was_done(plan)]
+    verdict = next((reason for applies, reason in shortfalls if applies), Cleanup.DONE)
+    plan.cleaning(" ".join(filter(None, account)), verdict)
+
+
+def _what_was_done(plan: Plan) -> str:
+    status, claim = plan.status, plan.status.workspace
+    done = []
+    if claim and claim.retained_until:
+        done.append(f"Claim {claim.claim_name} is retained until {format_instant(claim.retained_until)}.")
+    elif claim:
+        done.append(f"Claim {claim.claim_name} was deleted.")
+    if status.fence:
+        done.append(f"Locks released: {', '.join(plan.seen.run.locks)}.")
+    kept = any(kept_for_logs(plan.seen.run, pod) for pod in plan.seen.pods)
+    return " ".join([*done, "The finished pod is kept for its logs." if kept else "No pod is left."])
 
 
 def _time_to_live_is_over(plan: Plan) -> bool:
@@ -54,14 +91,3 @@ def _time_to_live_is_over(plan: Plan) -> bool:
     if ttl is None or run.from_git or run.meta.deleting or run.status.finished_at is None:
         return False
     return plan.has_come(run.status.finished_at + ttl)
-
-
-def reap_orphans(pods: Iterable[Pod]) -> list[Action]:
-    """For the pods of a run that is gone. There is no status left to hold their outcome."""
-    actions: list[Action] = []
-    for pod in pods:
-        if not pod.meta.deleting:
-            actions.append(DeletePod(pod))
-        if pod.held:
-            actions.append(ReleasePod(pod))
-    return actions

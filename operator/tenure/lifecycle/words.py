@@ -12,10 +12,6 @@ _NODE_TROUBLE = ("DeletionByTaintManager", "DeletionByPodGC")
 _SIGNAL_NAMES = {128 + each.value: each.name for each in signal.Signals}
 
 
-def lease_ran_out(terms: Terms) -> str:
-    return f"Lease of {format_duration(terms.lease)} ran out"
-
-
 def taken_away(pod: Pod) -> tuple[Reason, str]:
     """Why something other than tenure ended the pod."""
     note = pod.disruption or pod.failure
@@ -37,11 +33,12 @@ def processes(count: int) -> str:
 def how_it_stopped(report: Report, terms: Terms) -> str:
     grace = format_duration(terms.grace)
     if not report.cause.agent_ran:
-        return "the agent never started"
+        return f"the {terms.subject} never started"
     if report.cause is Cause.EXIT:
-        return f"the agent exited with {exit_code(report.exit_code)} before the signal reached it"
+        return f"the {terms.subject} exited with {exit_code(report.exit_code)} before the signal reached it"
     if report.killed_at is None:
-        return "the agent stopped on SIGTERM"
+        return f"the {terms.subject} stopped on SIGTERM"
     if report.agent_exit_code in (None, 128 + signal.SIGKILL):
-        return f"the agent ignored SIGTERM and was killed {grace} later"
-    return f"the agent stopped on SIGTERM, and {processes(report.killed)} that did not had to be killed {grace} later"
+        return f"the {terms.subject} ignored SIGTERM and was killed {grace} later"
+    others = processes(report.killed)
+    return f"the {terms.subject} stopped on SIGTERM, and {others} that did not had to be killed {grace} later"

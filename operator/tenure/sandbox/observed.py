@@ -1,5 +1,6 @@
 """A sandbox's pod as the cluster shows it, cut down to what decisions need."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
@@ -34,7 +35,8 @@ class Exit:
 class Pod:
     meta: Meta
     run: RunRef
-    attempt: int
+    serial: int
+    hook: str | None
     start_by: datetime
     gates: tuple[str, ...] = ()
     node: str | None = None
@@ -75,11 +77,15 @@ class Pod:
     def may_be_alive(self) -> bool:
         return self.node is not None and self.exit is None and not self.turned_away
 
+    def proven_dead(self, nodes_out_of_service: Collection[str]) -> bool:
+        """By the pod alone, for when no status says whether it ever started."""
+        return self.exit is not None or self.deleted_unbound or self.node in nodes_out_of_service
+
     @classmethod
     def of(cls, raw: Json) -> Self:
         meta, spec, status = Meta.of(raw), raw["spec"], raw.get("status", {})
         annotations = raw["metadata"].get("annotations", {})
-        attempt = raw["metadata"].get("labels", {}).get(names.ATTEMPT_LABEL, "")
+        serial = annotations.get(names.SERIAL_ANNOTATION, "")
         conditions = {(each["type"], each["status"]): each for each in status.get("conditions", ())}
         unschedulable = conditions.get(("PodScheduled", "False"), {})
         disruption = conditions.get(("DisruptionTarget", "True"))
@@ -87,7 +93,8 @@ class Pod:
         return cls(
             meta=meta,
             run=RunRef.of_owner(raw),
-            attempt=int(attempt) if attempt.isdecimal() else 0,
+            serial=int(serial) if serial.isdecimal() else 0,
+            hook=raw["metadata"].get("labels", {}).get(names.HOOK_LABEL),
             start_by=instant(annotations.get(names.START_BY_ANNOTATION)) or meta.created_at,
             gates=tuple(gate["name"] for gate in spec.get("schedulingGates", ())),
             node=spec.get("nodeName"),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from math import ceil
 
+from tenure.api.reasons import Reason
 from tenure.api.units import SECOND
 
 # The kubelet cuts its timestamps to whole seconds, so a true time is up to this much later than a reported one.
@@ -23,6 +24,9 @@ class Terms:
     grace: timedelta
     start_timeout: timedelta
     heartbeat: timedelta | None = None
+    # For messages: who runs in it, and what it means when this lease runs out.
+    subject: str = "agent"
+    expiry: tuple[Reason, str] = (Reason.LEASE_EXPIRED, "The lease ran out")
 
     def start_by(self, made_at: datetime) -> datetime:
         """A pod has one start timeout to find a node, or it is replaced, and then another to start."""

@@ -48,8 +48,13 @@ class Programs:
         return all(found.get(name) == program for name, program in self.encoded.items())
 
 
-def supervised(command: Sequence[str], terms: Terms, start_by: datetime, fallback_dir: str | None) -> list[str]:
-    """The container's command: the agent's, under the watchdog, under tini."""
+def supervised(
+    command: Sequence[str], terms: Terms, start_by: datetime, fallback_dir: str | None, fallback_env: Mapping[str, str]
+) -> list[str]:
+    """The container's command: the agent's, under the watchdog, under tini.
+
+    The fallbacks apply only where neither the run nor its image has said otherwise, which only shows in the pod.
+    """
     options = {
         "--lease-ms": terms.lease // MILLISECOND,
         "--grace-ms": terms.grace // MILLISECOND,
@@ -60,6 +65,7 @@ def supervised(command: Sequence[str], terms: Terms, start_by: datetime, fallbac
         "--fallback-dir": fallback_dir,
     }
     flags = [word for flag, value in options.items() if value is not None for word in (flag, str(value))]
+    flags += [word for name, value in fallback_env.items() for word in ("--fallback-env", f"{name}={value}")]
     return [*_PREFIX, *flags, "--", *command]
 
 

@@ -1,0 +1,107 @@
+"""One pass over one namespace's locks.
+
+A run gets all its locks or none, so no run ever waits while it holds one, and there is no deadlock. A run that
+waits also keeps later ones from any lock that it needs, so none starves. The ledger is written by compare-and-swap,
+and a lock is released only on grounds that cannot be taken back, so a stale view can delay a hand-over but never
+make two holders.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from tenure.api.ledger import MAX_HOLDERS, Holder, Ledger, Occupant
+from tenure.api.units import HOUR, MILLISECOND
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+@dataclass(frozen=True)
+class Applicant:
+    """A run that has locks in its spec."""
+
+    uid: str
+    name: str
+    version: int
+    locks: tuple[str, ...]
+    # Its place in line, if it is in line. One that is not yet `ready` keeps its place but is given nothing.
+    ticket: int | None = None
+    ready: bool = False
+    fence: int | None = None
+    pod: Occupant | None = None
+    # It has ended, its hooks are over, and nothing of it is alive.
+    done: bool = False
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    now: datetime
+    ledger: Ledger
+    applicants: Sequence[Applicant] = ()
+    # Holders whose run an uncached read did not find, and the UIDs of their pods that are proven dead.
+    vanished: Mapping[str, frozenset[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Decision:
+    ledger: Ledger | None  # None once it is of no more use
+    wake_at: datetime | None = None
+
+
+def decide(seen: Snapshot) -> Decision:
+    applicants = {applicant.uid: applicant for applicant in seen.applicants}
+    holders = [
+        _refreshed(each, applicants.get(each.uid)) for each in _on_record(seen) if not _over(each, seen, applicants)
+    ]
+    fence = max([seen.ledger.fence, *(holder.fence for holder in holders)])
+
+    taken = {lock for holder in holders for lock in holder.locks}
+    for applicant in _line(seen, {holder.uid for holder in holders}):
+        if applicant.ready and taken.isdisjoint(applicant.locks) and len(holders) < MAX_HOLDERS:
+            # Never below the clock, so that the numbers keep growing even if the ledger is lost.
+            fence = max(fence + 1, (seen.now - _EPOCH) // MILLISECOND)
+            holders.append(_holder(applicant, fence))
+        taken.update(applicant.locks)
+
+    ledger = Ledger(fence=fence, holders=tuple(holders))
+    if holders:
+        overdue = (holder.pod.dead_by for holder in holders if holder.pod and holder.uid in seen.vanished)
+        return Decision(ledger, min(overdue, default=None))
+    # By then every clock is past the last number, and the counter is not needed.
+    useless_at = _EPOCH + fence * MILLISECOND + HOUR
+    return Decision(None) if seen.now >= useless_at else Decision(ledger, useless_at)
+
+
+def _on_record(seen: Snapshot) -> Iterator[Holder]:
+    """The ledger's holders, and any run whose own status says that it is one, should the ledger have been lost."""
+    yield from seen.ledger.holders
+    listed = {holder.uid for holder in seen.ledger.holders}
+    yield from (_holder(each, each.fence) for each in seen.applicants if each.fence and each.uid not in listed)
+
+
+def _over(holder: Holder, seen: Snapshot, applicants: Mapping[str, Applicant]) -> bool:
+    if holder.uid in seen.vanished:
+        return holder.pod is None or holder.pod.uid in seen.vanished[holder.uid] or seen.now >= holder.pod.dead_by
+    return holder.uid in applicants and applicants[holder.uid].done
+
+
+def _refreshed(holder: Holder, applicant: Applicant | None) -> Holder:
+    if applicant and applicant.version > holder.as_of and applicant.pod != holder.pod:
+        return holder.but(pod=applicant.pod, as_of=applicant.version)
+    return holder
+
+
+def _line(seen: Snapshot, holding: set[str]) -> list[Applicant]:
+    waiting = (each for each in seen.applicants if each.ticket is not None and each.uid not in holding)
+    return sorted(waiting, key=lambda each: (each.ticket, each.uid))
+
+
+def _holder(applicant: Applicant, fence: int) -> Holder:
+    return Holder(
+        uid=applicant.uid,
+        run=applicant.name,
+        locks=applicant.locks,
+        fence=fence,
+        pod=applicant.pod,
+        as_of=applicant.version,
+    )

@@ -1,0 +1,69 @@
+"""One pass over one namespace's locks: observe, decide, apply."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from tenure.admission.decide import Snapshot, decide
+from tenure.api import names
+from tenure.api.ledger import Holder, Ledger
+from tenure.api.meta import RunRef
+from tenure.controller.cache import Cache, StoredLedger
+from tenure.controller.clock import Clock
+from tenure.controller.metrics import Metrics
+from tenure.kube.client import Client, ConflictError, NotFoundError
+from tenure.kube.resources import RUNS
+from tenure.lifecycle.locks import applicant
+
+
+@dataclass(frozen=True)
+class Locks:
+    client: Client
+    cache: Cache
+    metrics: Metrics
+    clock: Clock
+
+    async def reconcile(self, namespace: str) -> datetime | None:
+        stored = self.cache.stored_ledger(namespace)
+        ledger = stored.ledger if stored else Ledger()
+        vanished = {
+            each.uid: self._dead_pods(namespace, each) for each in ledger.holders if await self._gone(namespace, each)
+        }
+        applicants = [each for run in self.cache.runs.group(namespace) if (each := applicant(run))]
+        decision = decide(Snapshot(self.clock(), ledger, applicants, vanished))
+        if decision.ledger != (stored and stored.ledger) and await self._write(namespace, stored, decision.ledger):
+            still_held = {holder.uid for holder in decision.ledger.holders} if decision.ledger else set()
+            self.metrics.orphans.labels("Lock").inc(len(vanished.keys() - still_held))
+        return decision.wake_at
+
+    async def _gone(self, namespace: str, holder: Holder) -> bool:
+        if self.cache.runs.get(holder.uid):
+            return False
+        raw = await self.client.get(RUNS, namespace, holder.run)
+        return raw is None or raw["metadata"]["uid"] != holder.uid
+
+    def _dead_pods(self, namespace: str, holder: Holder) -> frozenset[str]:
+        pods = self.cache.pods_of(RunRef(namespace, holder.run, holder.uid))
+        return frozenset(pod.meta.uid for pod in pods if pod.proven_dead(set(self.cache.nodes_out_of_service)))
+
+    async def _write(self, namespace: str, stored: StoredLedger | None, ledger: Ledger | None) -> bool:
+        """Compare and swap. Returns whether it went through."""
+        resource, home = self.cache.ledger_resource, self.cache.home
+        metadata = {"namespace": home, "name": namespace, "resourceVersion": stored and stored.meta.version}
+        try:
+            if ledger:
+                body = {"apiVersion": names.API_VERSION, "kind": names.LEDGER_KIND, "metadata": metadata}
+                write = self.client.replace if stored else self.client.create
+                self.cache.ledgers.put(await write(resource, body | {"spec": ledger.to_json()}))
+            elif stored:
+                await self.client.delete(resource, home, namespace, uid=stored.meta.uid, version=stored.meta.version)
+                self.cache.ledgers.drop(stored.meta.uid)
+        except (ConflictError, NotFoundError):
+            raw = await self.client.get(resource, home, namespace)
+            if stored and (raw is None or raw["metadata"]["uid"] != stored.meta.uid):
+                self.cache.ledgers.drop(stored.meta.uid)
+            if raw:
+                self.cache.ledgers.put(raw)
+            if self.cache.stored_ledger(namespace) == stored:
+                raise  # Nothing has changed that would queue another pass.
+            return False
+        return True

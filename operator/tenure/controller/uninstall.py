@@ -1,0 +1,106 @@
+"""The `tenure-uninstall` program, which Helm runs before it removes the release.
+
+Once the controller is gone, nothing would take tenure's finalizers off again, and nobody would run a cleanup hook.
+So every run is cancelled while the controller can still see it out. Then the controller is stopped, so that it
+starts nothing new, and whatever it could not finish in time is removed without ceremony.
+"""
+
+import argparse
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from tenure.api.run import DesiredState
+from tenure.controller.apply import Applier
+from tenure.controller.cache import Cache
+from tenure.controller.clock import wall_clock
+from tenure.controller.logs import log_as_json
+from tenure.controller.namespaces import Namespaces
+from tenure.kube.client import Client, ConflictError, NotFoundError
+from tenure.kube.resources import DEPLOYMENTS, PODS, RUNS, WATCHDOGS, Resource
+from tenure.lifecycle.orphans import abandon
+from tenure.sandbox.watchdog import Programs
+
+log = logging.getLogger(__name__)
+
+_LAST_STEPS_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Uninstaller:
+    client: Client
+    cache: Cache
+    applier: Applier
+    deployment: str
+
+    async def uninstall(self, patience_seconds: float) -> None:
+        await _repeat(self._cancel_runs, "every run to be cleaned up", patience_seconds)
+        await _repeat(self._stop_controller, "the controller to stop", _LAST_STEPS_SECONDS)
+        await _repeat(self._remove_leftovers, "the last sandboxes to go", _LAST_STEPS_SECONDS)
+        for copy in [copy for copy in self.cache.watchdogs if copy.ours]:
+            with suppress(NotFoundError, ConflictError):
+                await self.client.delete(WATCHDOGS, copy.meta.namespace, copy.meta.name, uid=copy.meta.uid)
+        for claim in self.cache.claims:
+            if claim.expires_at:
+                log.warning(
+                    "A retained claim stays", extra={"namespace": claim.meta.namespace, "claim": claim.meta.name}
+                )
+
+    async def _cancel_runs(self) -> bool:
+        await self.cache.runs.reconcile_with(self.client.pages(RUNS))
+        runs = list(self.cache.runs)
+        for run in runs:
+            if not run.status.finished and run.controls.desired_state is not DesiredState.CANCELLED:
+                log.info("Cancelling", extra={"namespace": run.meta.namespace, "run": run.meta.name})
+                with suppress(NotFoundError):
+                    change = {"spec": {"desiredState": DesiredState.CANCELLED}}
+                    await self.client.patch(RUNS, run.meta.namespace, run.meta.name, change)
+        return all(run.status.settled and not run.guarded for run in runs)
+
+    async def _stop_controller(self) -> bool:
+        home = self.cache.home
+        try:
+            scale = await self.client.patch(DEPLOYMENTS, home, self.deployment, {"spec": {"replicas": 0}}, "scale")
+        except NotFoundError:
+            return True
+        pods = Resource("", "v1", PODS.plural, scale["status"]["selector"], f"metadata.namespace={home}")
+        return not any([page["items"] async for page in self.client.pages(pods)])
+
+    async def _remove_leftovers(self) -> bool:
+        await self._cancel_runs()
+        await self.cache.refresh(self.client)
+        pods = list(self.cache.pods)
+        actions = abandon(wall_clock(), list(self.cache.runs), pods, list(self.cache.claims))
+        for action in actions:
+            with suppress(ConflictError):
+                await self.applier.perform(action)
+        return not actions and not any(pod.may_be_alive for pod in pods)
+
+
+async def _repeat(step: Callable[[], Awaitable[bool]], what: str, seconds: float) -> None:
+    give_up_at = asyncio.get_running_loop().time() + seconds
+    while not await step():
+        if asyncio.get_running_loop().time() > give_up_at:
+            log.warning("Gave up waiting for %s", what)
+            return
+        await asyncio.sleep(1)
+
+
+async def _run(namespace: str, deployment: str, patience_seconds: float) -> None:
+    async with Client.connect() as client:
+        programs = Programs({})
+        cache = Cache(programs, namespace, queue=lambda _: None)
+        applier = Applier(client, cache, Namespaces(client, cache, programs))
+        await Uninstaller(client, cache, applier, deployment).uninstall(patience_seconds)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("tenure-uninstall", description="Cancels every run and stops the controller.")
+    parser.add_argument("--namespace", required=True, help="tenure's own namespace")
+    parser.add_argument("--deployment", required=True, help="the controller's Deployment")
+    parser.add_argument("--patience", type=float, default=180, help="seconds to wait for the runs' cleanup")
+    options = parser.parse_args()
+    log_as_json("info")
+    asyncio.run(_run(options.namespace, options.deployment, options.patience))

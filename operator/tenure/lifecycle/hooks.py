@@ -1,0 +1,143 @@
+"""The hooks. Setup and verify are part of the run's work; collect and cleanup follow its end and cannot change it."""
+
+from dataclasses import replace
+
+from tenure.api.attempts import HookName
+from tenure.api.reasons import Reason
+from tenure.api.settings import Settings
+from tenure.api.status import HookOutcome, HookStatus, RunStatus, Sandbox, Stop
+from tenure.lifecycle import progress, stop
+from tenure.lifecycle.attempt import retry_or_finish
+from tenure.lifecycle.death import Death
+from tenure.lifecycle.plan import Plan, fit
+from tenure.lifecycle.snapshot import Obstacle, Refusal
+from tenure.lifecycle.start import launch, task_for
+from tenure.lifecycle.supervise import supervise
+from tenure.lifecycle.terms import hook_settings, hook_terms
+from tenure.sandbox.task import WORKSPACE, Task
+
+END_HOOKS = (HookName.COLLECT, HookName.CLEANUP)
+
+_MAX_TRIES = 3
+_TAKEN_AWAY = (Reason.EVICTED, Reason.NODE_LOST)
+_WHILE = {HookName.SETUP: Reason.SETTING_UP, HookName.VERIFY: Reason.VERIFYING}
+
+
+def is_due(status: RunStatus, name: HookName) -> bool:
+    settings, record = status.resolved, status.hook(name)
+    if not (settings and settings.hooks and settings.hooks.get(name)):
+        return False
+    if record:
+        return record.outcome is None
+    # A run that never got as far as a pod may not hold its locks, and has nothing to undo.
+    return status.pods_made > 0 if name in END_HOOKS else name is HookName.SETUP
+
+
+def begin(plan: Plan, settings: Settings, name: HookName) -> None:
+    record = plan.status.hook(name) or HookStatus(name=name)
+    if name is HookName.COLLECT and not (plan.status.anything_started and plan.seen.workspace):
+        _skip(plan, record, "the workspace is gone" if plan.status.anything_started else "nothing had started")
+        return
+    if name not in END_HOOKS:
+        plan.keep_waiting()
+    if sandbox := launch(plan, _task(plan, settings, record)):
+        plan.record_hook(record.but(sandbox=sandbox, tries=record.tries + 1))
+        _report(plan, name, sandbox)
+    elif refusal := plan.seen.refusal_to_launch(name):
+        _refused(plan, settings, record, refusal)
+
+
+def _task(plan: Plan, settings: Settings, record: HookStatus) -> Task:
+    status, name = plan.status, record.name
+    hook = hook_settings(settings, name)
+    own_names = {variable.name for variable in hook.env or ()}
+    own = settings.but(
+        image=hook.image or settings.image,
+        command=hook.command,
+        args=None,
+        working_dir=WORKSPACE,
+        env=(*(each for each in settings.env or () if each.name not in own_names), *(hook.env or ())),
+        env_from=(*(settings.env_from or ()), *(hook.env_from or ())),
+    )
+    task = task_for(plan, own, hook_terms(status, settings, name), status.attempt or 0, name)
+    # The claim may be the very thing that keeps pods from starting, and a rollback may well do without it.
+    suspect = name is HookName.CLEANUP and (not status.anything_started or _failed_to_start(record.sandbox))
+    return replace(task, reason=_WHILE.get(name, status.reason), claim=None if suspect else task.claim)
+
+
+def _failed_to_start(sandbox: Sandbox | None) -> bool:
+    return sandbox is not None and sandbox.reason in (Reason.UNSCHEDULABLE, Reason.START_TIMEOUT)
+
+
+def _refused(plan: Plan, settings: Settings, record: HookStatus, refusal: Refusal) -> None:
+    if record.name not in END_HOOKS:
+        progress.report_refusal(plan, f"{record.name} hook's pod", refusal, _WHILE[record.name])
+        return
+    give_up_at = plan.status.last_activity + hook_terms(plan.status, settings, record.name).start_timeout
+    if refusal.obstacle in (Obstacle.INVALID, Obstacle.TERMINATING) or plan.has_come(give_up_at):
+        _skip(plan, record, refusal.message)
+    else:
+        plan.cleaning(f"The {record.name} hook's pod cannot be created yet: {refusal.message}")
+
+
+def _skip(plan: Plan, record: HookStatus, why: str) -> None:
+    message = fit(f"The {record.name} hook was skipped: {why.rstrip('.')}.")
+    plan.record_hook(record.but(outcome=HookOutcome.SKIPPED, message=message))
+
+
+def follow(plan: Plan, settings: Settings, record: HookStatus, wanted: Stop | None) -> None:
+    name, sandbox = record.name, record.sandbox
+    assert sandbox is not None
+    if name not in END_HOOKS and not sandbox.started_at:
+        # A pause lets a hook that has started finish, since half a setup cannot be resumed.
+        wanted = wanted or stop.pause_requested(plan)
+    terms = hook_terms(plan.status, settings, name)
+    sandbox, death = supervise(plan, sandbox, terms, wanted)
+    if sandbox.reason is Reason.UNSCHEDULABLE and plan.seen.now < terms.replace_at(sandbox.start_by):
+        sandbox = sandbox.but(reason=Reason.EVICTED)  # It was not we who gave up on it.
+    record = record.but(sandbox=sandbox)
+    plan.record_hook(record)
+    if name not in END_HOOKS and sandbox.stop and sandbox.stop.reason in stop.RUN_ENDINGS:
+        plan.record(stop=sandbox.stop)
+
+    if death is None:
+        _report(plan, name, sandbox)
+    elif death.reason is Reason.REQUESTED or (death.reason is Reason.UNSCHEDULABLE and name not in END_HOOKS):
+        plan.record_hook(record.but(tries=record.tries - 1))
+    elif not _deserves_another_try(plan, record, sandbox):
+        _conclude(plan, settings, record, death)
+
+
+def _deserves_another_try(plan: Plan, record: HookStatus, sandbox: Sandbox) -> bool:
+    """Only what was not the hook's own doing does."""
+    had_claim = plan.status.anything_started and plan.seen.workspace is not None and record.tries == 1
+    without_claim = record.name is HookName.CLEANUP and had_claim and _failed_to_start(sandbox)
+    return record.tries < _MAX_TRIES and (sandbox.reason in _TAKEN_AWAY or without_claim)
+
+
+def _report(plan: Plan, name: HookName, sandbox: Sandbox) -> None:
+    at_work = f"The {name} hook is running."
+    if name not in END_HOOKS:
+        progress.report(plan, sandbox, _WHILE[name], (_WHILE[name], at_work))
+        return
+    pod = plan.seen.pod(sandbox.pod_uid)
+    trouble = progress.trouble_of(plan, pod) if pod and not sandbox.started_at else None
+    plan.cleaning(f"The {name} hook cannot start. {trouble[1]}" if trouble else at_work)
+
+
+def _conclude(plan: Plan, settings: Settings, record: HookStatus, death: Death) -> None:
+    name, succeeded = record.name, death.reason is Reason.COMPLETED
+    message = death.message if f"{name} hook" in death.message else f"The {name} hook failed. {death.message}"
+    plan.record_hook(
+        record.but(outcome=HookOutcome.SUCCEEDED if succeeded else HookOutcome.FAILED, message=fit(message))
+    )
+    if name in END_HOOKS:
+        return
+    if death.reason in stop.RUN_ENDINGS:
+        plan.finish(death.reason, death.message)
+    elif name is HookName.VERIFY and succeeded:
+        plan.finish(Reason.COMPLETED, "The agent exited with code 0, and so did the verify hook.")
+    elif name is HookName.VERIFY:
+        retry_or_finish(plan, settings, Reason.VERIFY_FAILED, message)
+    elif not succeeded:
+        plan.finish(Reason.SETUP_FAILED, message)

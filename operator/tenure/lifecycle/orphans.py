@@ -1,0 +1,45 @@
+"""What to do with the pods and claims of a run that is gone, or that no controller will look after again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from tenure.lifecycle.actions import Action, DeleteClaim, DeletePod, MarkRun, ReleasePod, RetainClaim
+from tenure.lifecycle.snapshot import Run
+from tenure.sandbox.claim import Claim
+from tenure.sandbox.observed import Pod
+
+
+@dataclass(frozen=True)
+class Sweep:
+    actions: tuple[Action, ...] = ()
+    wake_at: datetime | None = None
+
+
+def sweep(now: datetime, pods: Sequence[Pod], claims: Sequence[Claim], holds_locks: bool) -> Sweep:
+    actions: list[Action] = []
+    for pod in pods:
+        if not pod.meta.deleting:
+            actions.append(DeletePod(pod))
+        # Until the locks are released, the pod is kept as the proof of its own death.
+        if pod.held and not holds_locks:
+            actions.append(ReleasePod(pod))
+
+    expiries = []
+    for claim in claims:
+        if claim.meta.deleting:
+            continue
+        if claim.expires_at and now < claim.expires_at:
+            expiries.append(claim.expires_at)
+        elif claim.retain_for and not claim.expires_at:
+            actions.append(RetainClaim(claim, until=now + claim.retain_for))
+        else:
+            actions.append(DeleteClaim(claim))
+    return Sweep(tuple(actions), min(expiries, default=None))
+
+
+def abandon(now: datetime, runs: Sequence[Run], pods: Sequence[Pod], claims: Sequence[Claim]) -> list[Action]:
+    """The last word at an uninstall: nothing stays alive or keeps a finalizer. Logs and retained claims stay."""
+    unfinished = [pod for pod in pods if pod.held or pod.exit is None]
+    unmark = [MarkRun(run.meta, guarded=False, first_uid=run.first_uid) for run in runs if run.guarded]
+    return [*sweep(now, unfinished, claims, holds_locks=False).actions, *unmark]

@@ -1,0 +1,30 @@
+"""What one sandbox is for: an attempt of the agent, or a hook."""
+
+from dataclasses import dataclass
+
+from tenure.api.attempts import HookName
+from tenure.api.meta import RunRef
+from tenure.api.settings import Settings
+from tenure.sandbox.terms import Terms
+
+WORKSPACE = "/workspace"
+HOME = "/tenure/home"
+
+
+@dataclass(frozen=True)
+class Task:
+    run: RunRef
+    # The run's settings, with this sandbox's own image, command and environment.
+    settings: Settings
+    terms: Terms
+    attempt: int
+    # Its place among all the run's pods, from 1.
+    serial: int
+    hook: HookName | None = None
+    claim: str | None = None
+    fence: int | None = None
+    reason: str | None = None
+
+    @property
+    def role(self) -> str:
+        return self.hook or str(self.attempt)
