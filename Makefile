@@ -32,10 +32,12 @@ unit: $(VENV) ## Run the tests that need no cluster
 	hack/env pytest -m "not cluster" -n 2
 
 e2e: $(VENV) up ## Run the tests on the cluster
+	hack/images postgres
 	hack/env pytest -m "cluster and not exclusive" -n 6
 	hack/env pytest -m "cluster and exclusive"
 
 bench: $(VENV) up ## Run the benchmarks on the cluster
+	hack/images postgres
 	hack/env python -m benchmarks
 
 lint: $(VENV) ## Check style, types, imports, the scripts and the chart

@@ -10,6 +10,8 @@ from pathlib import Path
 from kubernetes import client, config
 from prometheus_client.parser import text_string_to_metric_families
 
+from tenure.api.units import parse_duration
+
 ROOT = Path(__file__).parents[2]
 BUSYBOX = "localhost/busybox:local"
 PYTHON = "localhost/tenure-sandbox:dev"
@@ -22,6 +24,7 @@ STUBBORN = "trap '' TERM; sleep 300"
 
 _GROUPS = {
     "agentruns": "apis/tenure.dev/v1alpha1",
+    "lockledgers": "apis/tenure.dev/v1alpha1",
     "deployments": "apis/apps/v1",
     "validatingwebhookconfigurations": "apis/admissionregistration.k8s.io/v1",
 }
@@ -56,6 +59,22 @@ def condition(run, kind):
     return next((each for each in run.status.conditions if each.type == kind), Fields())
 
 
+def is_settled(run):
+    return condition(run, "CleanedUp").get("reason", "Pending") != "Pending"
+
+
+def lease_used(run):
+    return parse_duration(run.status.lease.used).total_seconds()
+
+
+def hook(script, **more):
+    return {"command": ["sh", "-c", script], **more}
+
+
+def hook_logs(run):
+    return {each.name: each.sandbox.get("log") for each in run.status.hooks}
+
+
 def outcome(run):
     return f"{run.status.phase}/{run.status.reason}"
 
@@ -68,6 +87,14 @@ def shell(*command, stdin=None, check=True):
 
 def on_node(script):
     return shell(ROOT / "hack/cluster", "node-exec", "sh", "-c", script, check=False).stdout
+
+
+def exists_on_node(path):
+    return bool(on_node(f"ls -d {path}"))
+
+
+def read_on_node(path):
+    return on_node(f"cat {path}") if exists_on_node(path) else None
 
 
 class Api:
@@ -138,8 +165,10 @@ class Team(Api):
         assert run.status.reason == reason, run.status.message
         return run
 
-    def ends(self, name="run"):
-        return self.until(lambda run: condition(run, "CleanedUp").status == "True", "finished and cleaned up", name)
+    def ends(self, name="run", cleanup="Done"):
+        run = self.until(is_settled, "finished and cleaned up", name)
+        assert condition(run, "CleanedUp").reason == cleanup, condition(run, "CleanedUp").message
+        return run
 
     def is_gone(self, name="run"):
         eventually(lambda: not self.run(name), f"{name} to be gone")
@@ -155,6 +184,19 @@ class Team(Api):
 
     def logs(self, name="run"):
         return self.request("GET", self.path("pods", f"{self.run(name).status.podName}/log"))
+
+    def volume_dir(self, name="run"):
+        """Where the node keeps the run's workspace."""
+        claim = self.get("persistentvolumeclaims", self.run(name).status.workspace.claimName)
+        source = Api().get("persistentvolumes", claim.spec.volumeName).spec
+        return source.hostPath.path or source.local.path
+
+    def evict(self, pod):
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+        self.request("POST", self.path("pods", f"{pod}/eviction"), eviction)
+
+    def holders(self):
+        return [holder.run for holder in Api(SYSTEM).get("lockledgers", self.namespace).spec.holders]
 
     def says(self, words, name="run"):
         self.reaches("Working", name)
@@ -208,6 +250,12 @@ class Operator(Api):
         finally:
             self.patch("deployments", "tenure", spec={"replicas": 1})
             self.await_ready()
+
+    def crash(self):
+        """Kills the controller at whatever line it is on, and has it replaced without the kubelet's backoff."""
+        self.signal("KILL")
+        self.delete("pods", self.pods()[0].metadata.name, gracePeriodSeconds=0)
+        self.await_ready()
 
     def signal(self, name):
         """Signals the controller's process, found by the UID of its pod."""

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.cluster.harness import HANG, STUBBORN, eventually, outcome, seconds_between
+from tests.cluster.harness import HANG, STUBBORN, eventually, lease_used, outcome, seconds_between
 
 
 def test_a_silent_agent_expires_on_time(team, operator):
@@ -83,7 +83,7 @@ def test_an_agent_lives_while_it_touches_the_heartbeat_file_and_no_longer(team):
     team.submit("for _ in $(seq 25); do touch $TENURE_HEARTBEAT; sleep 0.2; done; sleep 300", timeouts={"heartbeat": 3})
     run = team.ends()
     assert outcome(run) == "Aborted/HeartbeatLost"
-    assert 7 <= float(run.status.lease.used.removesuffix("s")) < 60
+    assert 7 <= lease_used(run) < 60
 
 
 def test_the_total_timeout_stops_an_agent_with_lease_to_spare(team):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cluster.harness import PYTHON, condition, eventually, outcome
+from tests.cluster.harness import PYTHON, condition, eventually, lease_used, outcome
 
 
 def test_a_success_is_told_in_status_conditions_events_and_logs(team):
@@ -12,7 +12,7 @@ def test_a_success_is_told_in_status_conditions_events_and_logs(team):
 
     run = team.ends()
     assert (run.status.exitCode, run.status.attempt, run.status.observedGeneration) == (0, 1, 1)
-    assert 3 <= float(run.status.lease.used.removesuffix("s")) < 30
+    assert 3 <= lease_used(run) < 30
     assert {each.type for each in run.status.conditions if each.status == "True"} == {
         "Admitted",
         "Finished",

@@ -72,8 +72,7 @@ def test_a_pod_that_is_taken_away_ends_its_run_only_once_it_is_dead(team, how):
     team.submit(STUBBORN, lease={"grace": "2s"})
     pod = team.reaches("Working").status.podName
     if how == "evict":
-        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
-        team.request("POST", team.path("pods", f"{pod}/eviction"), eviction)
+        team.evict(pod)
     else:
         team.delete("pods", pod, gracePeriodSeconds=0 if how == "force" else None)
     run = team.until(lambda run: run.status.finishedAt, "final")

@@ -1,0 +1,14 @@
+# Debian's PostgreSQL, server and client, for examples/postgres, the tests and the benchmarks.
+ARG BASE=docker.io/library/python:3.11-slim-bookworm
+
+FROM ${BASE}
+RUN apt-get update -qq \
+    && apt-get install -y -qq --no-install-recommends postgresql-common \
+    && sed -i 's/^# *create_main_cluster.*/create_main_cluster = false/' /etc/postgresql-common/createcluster.conf \
+    && apt-get install -y -qq --no-install-recommends postgresql \
+    && apt-get clean \
+    && rm -rf /var/lib/apt/lists/* \
+    && ln -s /usr/lib/postgresql/*/bin /opt/postgresql \
+    && useradd --uid 1000 --user-group --no-log-init agent
+ENV PATH=/opt/postgresql:/usr/local/bin:/usr/bin:/bin
+USER 1000:1000
