@@ -1,0 +1,63 @@
+"""One simulation: a storm, then calm, in which everything has to come to rest by itself."""
+
+import asyncio
+import logging
+from contextlib import ExitStack
+from unittest.mock import patch
+
+from tenure.controller import locks, runs, sweeper
+from tests.simulation.api import RUNS, Api, name_of
+from tests.simulation.cluster import Cluster
+from tests.simulation.invariants import Witness
+from tests.simulation.storm import Storm
+from tests.simulation.world import World
+
+# Enough for every run to end, and far short of the default timeouts.wait, which would hide a missed wake-up.
+_LONG_ENOUGH_SECONDS = 6 * 3600
+_DECIDERS = ((runs, "decide"), (locks, "decide"), (sweeper, "sweep"))
+
+
+def simulate(seed):
+    """Returns the world, with its steps and any failure, and the set of things that came about in it."""
+    world = World(seed)
+    api = Api(world)
+    witness = Witness(world, api)
+    with ExitStack() as stack:
+        for module, name in _DECIDERS:
+            stack.enter_context(patch.object(module, name, witness.checking(getattr(module, name))))
+        logging.disable()
+        stack.callback(logging.disable, logging.NOTSET)
+        world.run(_story(world, api, witness))
+    return world, witness.reached
+
+
+async def _story(world, api, witness):
+    storm = Storm(world, api, Cluster(world, api, witness), witness)
+    await storm.blow()
+
+    world.note("== calm")
+    calm_since = world.now()
+    for run in api.all(RUNS):
+        if run["spec"].get("desiredState") == "Paused":
+            storm.desire(name_of(run), "Cancelled")
+    await _come_to_rest(world, witness)
+    witness.check_settled()
+    witness.check_cleaned_in_time(calm_since)
+
+    version = api.version
+    await storm.restart(storm.replicas[0], downtime=0)
+    await _come_to_rest(world, witness)
+    world.require(api.version == version, "a fresh controller found work that the old one had missed")
+
+    world.note("== delete every run")
+    for run in api.all(RUNS):
+        api.delete(RUNS, name_of(run))
+    await _come_to_rest(world, witness)
+    witness.check_empty()
+
+
+async def _come_to_rest(world, witness):
+    await asyncio.sleep(_LONG_ENOUGH_SECONDS)
+    passes = witness.passes
+    await asyncio.sleep(3600)
+    world.require(witness.passes == passes, "the controller never comes to rest")

@@ -1,0 +1,182 @@
+"""What must hold. The witness sees every write and every process, and judges by the truth, not by the status."""
+
+from collections import defaultdict
+from datetime import timedelta
+
+from tenure.api import names
+from tenure.api.reasons import REASONS, Cleanup, ConditionType, Phase
+from tenure.api.units import parse_duration
+from tenure.lifecycle.snapshot import Run
+from tenure.sandbox.claim import Claim
+from tenure.sandbox.observed import Pod
+from tests.simulation.api import CLAIMS, LEDGERS, PODS, RUNS, name_of, uid_of
+
+_MOST_PASSES = 20_000
+_END_HOOKS = ("collect", "cleanup")
+_TURN = {"setup": 0, None: 1, "verify": 1, "collect": 2, "cleanup": 3}
+
+
+class Witness:
+    def __init__(self, world, api):
+        self.world, self.api, self.require = world, api, world.require
+        self.passes = 0
+        self.reached = set()
+        self._runs = {}  # as last written, gone or not
+        self._specs = {}
+        self._copies = set()
+        self._processes = defaultdict(list)
+        self._last_under_lock = {}
+        self._fence = 0
+        api.watchers.append(self._written)
+
+    # ---- Passes ----
+
+    def passed(self):
+        self.passes += 1
+        self.require(self.passes < _MOST_PASSES, "the controller is in a hot loop")
+
+    def checking(self, decider):
+        def checked(*arguments):
+            decision = decider(*arguments)
+            wake_at = decision.wake_at
+            self.require(wake_at is None or wake_at > self.world.now(), f"{decider.__module__} would wake at {wake_at}")
+            return decision
+
+        return checked
+
+    # ---- Writes ----
+
+    def _written(self, kind, raw, gone):
+        if kind == RUNS:
+            self._run_written(raw)
+        elif kind == CLAIMS:
+            self._claim_written(Claim.of(raw))
+        elif kind == LEDGERS:
+            self._ledger_written(raw["spec"], gone)
+
+    def _run_written(self, raw):
+        run, before = Run.of(raw), self._runs.get(uid_of(raw))
+        uid, name, status = run.meta.uid, run.meta.name, run.status
+        self._runs[uid], self._specs[uid] = run, raw["spec"]
+        if before is None and names.FIRST_UID_ANNOTATION in raw["metadata"].get("annotations", {}):
+            self._copies.add(uid)
+        if before and before.status.finished:
+            ending = (before.status.phase, before.status.reason)
+            self.require((status.phase, status.reason) == ending, f"{name} had already ended as {ending}")
+        self.require(status.phase is None or status.reason in REASONS[status.phase], f"{name} has a stray reason")
+        self.require(status.lease_used <= self._lease(uid), f"{name} has used {status.lease_used}, above its lease")
+        if status.phase:
+            self.reached |= {status.reason, status.condition(ConditionType.CLEANED_UP).reason}
+        if uid in self._copies:
+            return
+        processes = self._processes[uid]
+        self.require(before is None or status.lease_used >= before.status.lease_used, f"{name} got lease time back")
+        if status.finished:
+            working = [each.pod for each in processes if each.alive and each.hook not in _END_HOOKS]
+            self.require(not working, f"{name} has ended while {working} is alive")
+        if status.phase is Phase.SUCCEEDED:
+            work = [each for each in processes if each.hook not in _END_HOOKS]
+            last = "verify" if "verify" in self._hooks(uid) else None
+            self.require(work and work[-1].succeeded and work[-1].hook == last, f"{name} did not really succeed")
+
+    def _claim_written(self, claim):
+        if not claim.meta.deleting:
+            return
+        name, run = claim.meta.name, self._runs[claim.run.uid]
+        exists = any(uid_of(each) == claim.run.uid for each in self.api.all(RUNS))
+        self.require(run.status.finished or not exists, f"claim {name} is deleted under its run")
+        self.require(not claim.expires_at or claim.expires_at <= self.world.now(), f"claim {name} has not expired")
+        if claim.expires_at:
+            self.reached.add("an expired claim")
+
+    def _ledger_written(self, ledger, gone):
+        self.require(ledger["fence"] >= self._fence, "the ledger's fence went back")
+        self.require(not (gone and ledger["holders"]), "a ledger with holders was deleted")
+        self._fence = ledger["fence"]
+
+    # ---- Processes ----
+
+    def started(self, process):
+        uid, earlier = process.run_uid, self._processes[process.run_uid]
+        self.require(uid not in self._copies, f"{process.pod} starts for a copy")
+        for other in earlier:
+            self.require(not other.alive, f"{process.pod} starts while {other.pod} is alive")
+            if process.hook is None and other.hook is None:
+                self.require(process.attempt > other.attempt, f"{process.pod} repeats attempt {other.attempt}")
+        self._check_turn(process, earlier)
+        for lock in self._runs[uid].locks:
+            self._check_lock(process, lock)
+        self.reached.add(f"a {process.hook} hook" if process.hook else f"attempt {process.attempt}")
+        earlier.append(process)
+
+    def _check_turn(self, process, earlier):
+        pod, hook, last = process.pod, process.hook, earlier[-1] if earlier else None
+        finished = self._runs[process.run_uid].status.finished
+        self.require(finished == (hook in _END_HOOKS), f"{pod} starts {'after' if finished else 'before'} the end")
+        self.require(not last or _TURN[last.hook] <= _TURN[hook], f"{pod} starts after {last and last.pod}")
+        if hook is None and "setup" in self._hooks(process.run_uid):
+            self.require(any(each.hook == "setup" and each.succeeded for each in earlier), f"{pod} lacks its setup")
+        if hook == "verify":
+            agents = [each for each in earlier if each.hook is None]
+            self.require(agents and agents[-1].succeeded, f"{pod} has no success to verify")
+
+    def _check_lock(self, process, lock):
+        self.require(process.fence, f"{process.pod} starts without a fence")
+        if other := self._last_under_lock.get(lock):
+            self.require(not other.alive, f"{process.pod} starts while {other.pod} is alive, and both need {lock}")
+            if other.run_uid == process.run_uid:
+                self.require(process.fence == other.fence, f"{process.pod} has another fence than {other.pod}")
+            else:
+                self.require(process.fence > other.fence, f"{process.pod} has no greater fence than {other.pod}")
+                self.reached.add("a lock handed over")
+        self._last_under_lock[lock] = process
+
+    def ended(self, process):
+        """Working time runs until SIGTERM, so the grace is not in it."""
+        agents = (each for each in self._processes[process.run_uid] if each.hook is None)
+        worked = sum((each.stopped_at - each.started_at for each in agents if each.stopped_at), timedelta())
+        self.require(worked <= self._lease(process.run_uid), f"with {process.pod}, the agent has worked {worked}")
+
+    # ---- The end ----
+
+    def check_settled(self):
+        """Long after the last fault: by now every retained claim has expired too."""
+        runs = [Run.of(raw) for raw in self.api.all(RUNS)]
+        for run in runs:
+            name, status = run.meta.name, run.status
+            self.require(status.finished and status.settled, f"{name} is stuck: {status.reason}, {status.message}")
+            self.require(not run.meta.finalizers, f"{name} keeps its finalizer")
+            self.require(run.controls.ttl_after_finished is None, f"{name} has outlived its time to live")
+            if status.pods_made and not run.is_copy:
+                for hook in self._hooks(run.meta.uid).keys() & _END_HOOKS:
+                    outcomes = {each.name: each.outcome for each in status.hooks}
+                    self.require(outcomes.get(hook), f"the {hook} hook of {name} was forgotten")
+
+        kept_for_logs = {run.status.attempts[-1].pod_uid for run in runs if run.status.attempts and not run.is_copy}
+        for pod in map(Pod.of, self.api.all(PODS)):
+            harmless = pod.exit and not pod.meta.finalizers and pod.meta.uid in kept_for_logs
+            self.require(harmless, f"pod {pod.meta.name} is left")
+        restored = {(run.meta.name, run.first_uid) for run in runs if run.is_copy}
+        for claim in map(Claim.of, self.api.all(CLAIMS)):
+            self.require((claim.run.name, claim.run.uid) in restored, f"claim {claim.meta.name} is left")
+        for ledger in self.api.all(LEDGERS):
+            self.require(not ledger["spec"]["holders"], f"locks are still held: {ledger['spec']['holders']}")
+        alive = [each.pod for processes in self._processes.values() for each in processes if each.alive]
+        self.require(not alive, f"{alive} is still alive")
+
+    def check_cleaned_in_time(self, calm_since):
+        """Giving up would hide a missed wake-up, and without faults there is no cause for it."""
+        for run in self._runs.values():
+            cleanup = run.status.condition(ConditionType.CLEANED_UP)
+            if cleanup and cleanup.reason == Cleanup.TIMED_OUT and run.meta.uid not in self._copies:
+                self.require(run.status.last_activity < calm_since, f"{run.meta.name} gave up: {cleanup.message}")
+
+    def check_empty(self):
+        left = [name_of(raw) for kind in (RUNS, PODS, CLAIMS, LEDGERS, "configmaps") for raw in self.api.all(kind)]
+        self.require(not left, f"with every run deleted, {left} is left")
+
+    def _lease(self, uid):
+        return parse_duration(self._specs[uid]["lease"]["duration"])
+
+    def _hooks(self, uid):
+        return self._specs[uid].get("hooks", {})

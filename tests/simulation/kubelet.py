@@ -1,0 +1,201 @@
+"""A node: its kubelet, and each pod's watchdog. Only here is it known which processes are really alive."""
+
+import asyncio
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from tenure.api import names
+from tests.simulation.api import PODS, is_deleting, name_of
+
+_BEHAVIOURS = [*["succeed"] * 14, *["fail", "hang", "ignore SIGTERM"] * 3, "run out of memory", "meet a reboot"]
+_NEVER_STARTED = {"exitCode": 137, "reason": "ContainerStatusUnknown"}
+_PAST_DEADLINE = {"reason": "DeadlineExceeded", "message": "Pod was active on the node longer than its deadline"}
+_TURNED_AWAY = {"phase": "Failed", "reason": "OutOfcpu", "message": "Pod was rejected: Node didn't have enough cpu"}
+
+
+@dataclass
+class Process:
+    """The truth about one agent or hook."""
+
+    pod: str
+    run_uid: str
+    hook: str | None
+    attempt: int
+    fence: int | None
+    started_at: datetime
+    stopped_at: datetime | None = None  # when it exited or got SIGTERM
+    alive: bool = True
+    succeeded: bool = False
+
+
+class Node:
+    def __init__(self, name, world, api, witness):
+        self.name, self.world, self.api, self.witness = name, world, api, witness
+        self.connected = asyncio.Event()
+        self.connected.set()
+        self.powered = True
+        self._workers = {}
+
+    def notice(self, pod):
+        """Takes in a change to a pod that is bound to this node."""
+        name = name_of(pod)
+        if name in self._workers:
+            self._workers[name].changed.set()
+        elif self.powered:
+            self._workers[name] = _Worker(self, pod)
+
+    def power_off(self):
+        self.powered = False
+        self.connected.clear()
+        for worker in self._workers.values():
+            worker.task.cancel()
+            worker.end_process()
+
+    async def poll(self):
+        await self.world.sleep(0.01, 8 if self.world.mishap(0.05) else 1)
+        await self.connected.wait()
+
+
+class _Worker:
+    """One pod's life on its node."""
+
+    def __init__(self, node, pod):
+        self.node, self.world, self.api = node, node.world, node.api
+        self.pod, self.name = pod, name_of(pod)
+        self.changed = asyncio.Event()
+        self.process = None
+        self.task = self.world.spawn(self._live())
+
+    async def _live(self):
+        await self.node.poll()
+        if self.world.mishap(0.02):
+            self._write(_TURNED_AWAY)
+        elif self._is_wanted():
+            await self._run_container()
+        else:
+            self._write_state("Failed", terminated=_NEVER_STARTED)
+        while self._is_wanted():
+            await self._next_change()
+        await self.node.poll()
+        if self.api.get(PODS, self.name):
+            self.api.delete(PODS, self.name, now=True)
+
+    async def _run_container(self):
+        world = self.world
+        stuck = world.mishap(0.06)
+        self._write({"startTime": world.stamp()})
+        self._write_state("Pending", waiting={"reason": "ImagePullBackOff" if stuck else "ContainerCreating"})
+        order = world.spawn(self._order_to_stop(accepted=world.loop.time()))
+        await asyncio.wait([order], timeout=world.seconds(5, 90) if stuck else world.seconds(0.1, 2))
+        state = _NEVER_STARTED if order.done() else await self._watchdog(order)
+        cause = order.result() if order.done() else {}
+        order.cancel()
+        await self.node.poll()
+        self._write_state("Failed" if state["exitCode"] else "Succeeded", cause, terminated=state)
+
+    async def _order_to_stop(self, accepted):
+        """Returns, with what to say in the pod's status, when the kubelet sends SIGTERM."""
+        while self._is_wanted():
+            deadline = self.api.get(PODS, self.name)["spec"]["activeDeadlineSeconds"]
+            if (left := round(accepted + deadline - self.world.loop.time(), 3)) <= 0:
+                await self.node.poll()
+                return _PAST_DEADLINE
+            await self._next_change(left)
+        await self.node.poll()
+        return {}
+
+    async def _watchdog(self, order):
+        """Returns the container's last state."""
+        world, started = self.world, self.world.now()
+        if started.timestamp() > self._option("--start-by"):
+            return self._terminated("late", 125, started, started)
+        self._start_process()
+        showing = world.spawn(self._show_running(world.stamp()))
+
+        behaviour = world.choice(_BEHAVIOURS)
+        ends = {"lease": self._option("--lease-ms") / 1000}
+        if behaviour not in ("hang", "ignore SIGTERM"):
+            ends["exit"] = world.seconds(0, world.choice([0.5, 4, 12]))
+        elif heartbeat := self._option("--heartbeat-ms"):
+            ends["heartbeat"] = heartbeat / 1000
+        await asyncio.wait([order], timeout=min(ends.values()))
+        cause = "signal" if order.done() else min(ends, key=ends.get)
+        stopped = self.process.stopped_at = world.now()
+
+        code = {"succeed": 0, "fail": 1}.get(behaviour, 137) if cause == "exit" else 143
+        if behaviour == "ignore SIGTERM":
+            await asyncio.sleep(self._option("--grace-ms") / 1000)
+            code = 137
+        self.process.succeeded = code == 0
+        self.end_process()
+        showing.cancel()
+
+        if cause == "exit" and behaviour == "meet a reboot":
+            await world.sleep(1, 10)
+            late = world.now().timestamp() > self._option("--start-by")
+            return self._terminated("late" if late else "repeat", 125, world.now(), world.now())
+        state = self._terminated(cause, code, started, stopped)
+        if cause == "exit" and behaviour == "run out of memory":
+            return state | {"reason": "OOMKilled", "message": ""}
+        return state | {"message": ""} if world.chance(0.15) else state
+
+    async def _show_running(self, since):
+        await self.node.poll()
+        self._write_state("Running", running={"startedAt": since})
+
+    def _start_process(self):
+        labels = self.pod["metadata"]["labels"]
+        environment = {each["name"]: each.get("value") for each in self.pod["spec"]["containers"][0]["env"]}
+        self.process = Process(
+            pod=self.name,
+            run_uid=labels[names.RUN_UID_LABEL],
+            hook=labels.get(names.HOOK_LABEL),
+            attempt=int(environment["TENURE_ATTEMPT"]),
+            fence=int(environment["TENURE_FENCE"]) if "TENURE_FENCE" in environment else None,
+            started_at=self.world.now(),
+        )
+        self.world.note(f"the process of {self.name} starts")
+        self.node.witness.started(self.process)
+
+    def end_process(self):
+        if self.process and self.process.alive:
+            self.process.alive = False
+            self.process.stopped_at = self.process.stopped_at or self.world.now()
+            self.world.note(f"the process of {self.name} is dead")
+            self.node.witness.ended(self.process)
+
+    def _terminated(self, cause, code, started, stopped):
+        moments = {"startedAt": started, "stoppedAt": stopped, "endedAt": self.world.now()}
+        if code == 137 and cause != "exit":
+            moments["killedAt"] = self.world.now()
+        report = {"cause": cause, "exitCode": code} | {key: round(at.timestamp() * 1000) for key, at in moments.items()}
+        return {
+            "exitCode": code,
+            "reason": "Error" if code else "Completed",
+            "message": json.dumps(report),
+            "startedAt": started.replace(microsecond=0).isoformat(),
+            "finishedAt": self.world.stamp(),
+        }
+
+    def _option(self, flag):
+        command = self.pod["spec"]["containers"][0]["command"]
+        return int(command[command.index(flag) + 1]) if flag in command else None
+
+    def _is_wanted(self):
+        pod = self.api.get(PODS, self.name)
+        return pod is not None and not is_deleting(pod)
+
+    async def _next_change(self, timeout=None):
+        self.changed.clear()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await self.changed.wait()
+
+    def _write_state(self, phase, cause=None, **state):
+        self._write({"phase": phase, "containerStatuses": [{"name": names.CONTAINER, "state": state}], **(cause or {})})
+
+    def _write(self, status):
+        if self.api.get(PODS, self.name):
+            self.api.patch(PODS, self.name, {"status": status})

@@ -1,0 +1,134 @@
+"""The real controller, from its queue to its deciders, behind an unreliable client and watches that lag."""
+
+import asyncio
+from collections import defaultdict, deque
+from contextlib import suppress
+
+from tenure.api import names
+from tenure.controller.controller import Controller
+from tenure.kube.client import ApiError, ConflictError
+from tenure.sandbox.watchdog import Programs
+from tests.simulation.api import HOME, name_of, uid_of
+
+_PROGRAMS = Programs.of({"tini": b"tini", "watchdog": b"watchdog"})
+
+
+class Replica(Controller):
+    """One controller process, from its start to its crash. It makes a pass only on a change or at a `wake_at`."""
+
+    def __init__(self, name, world, api, witness):
+        self.name, self.world, self.api, self.witness = name, world, api, witness
+        super().__init__(_Client(name, world, api), HOME, _PROGRAMS, "amd64", world.now)
+        self.stores = {resource.plural: store for resource, store in self.cache.stores.items()}
+        self._backlogs = defaultdict(deque)
+        self._stalled_until = defaultdict(float)
+        api.watchers.append(self._watch)
+        self._starting = world.spawn(self.start())
+
+    async def crash(self):
+        """Cuts every pass off where it stands. Requests that are on their way still arrive."""
+        self.api.watchers.remove(self._watch)
+        self._starting.cancel()
+        await self.queue.stop()
+
+    def stall(self, kind, seconds):
+        self._stalled_until[kind] = self.world.loop.time() + seconds
+
+    def _watch(self, kind, raw, gone):
+        self._backlogs[kind].append((raw, gone))
+        if len(self._backlogs[kind]) == 1:
+            self._deliver_soon(kind)
+
+    def _deliver_soon(self, kind):
+        lag = self.world.seconds(0.001, 2 if self.world.mishap(0.05) else 0.03)
+        stall = round(self._stalled_until[kind] - self.world.loop.time(), 3)
+        self.world.loop.call_later(max(lag, stall), self._deliver, kind)
+
+    def _deliver(self, kind):
+        raw, gone = self._backlogs[kind].popleft()
+        if gone:
+            self.stores[kind].drop(uid_of(raw), int(raw["metadata"]["resourceVersion"]))
+        else:
+            self.stores[kind].put(raw)
+        if self._backlogs[kind]:
+            self._deliver_soon(kind)
+
+    async def _make_pass(self, key):
+        self.witness.passed()
+        try:
+            return await super()._make_pass(key)
+        except ApiError:
+            raise
+        except Exception as error:
+            self.world.fail(error)  # The queue would only log it.
+
+
+class _Client:
+    """Stands in for `kube.client.Client`."""
+
+    def __init__(self, name, world, api):
+        self.name, self.world, self.api = name, world, api
+
+    async def serves(self, resource):
+        return True
+
+    async def pages(self, resource):
+        yield {"metadata": {"resourceVersion": str(self.api.version)}, "items": self.api.all(resource.plural)}
+
+    async def get(self, resource, namespace, name):
+        return await self._request(f"get {name}", lambda: self.api.get(resource.plural, name))
+
+    async def create(self, resource, body):
+        what = f"create in {resource.plural}"
+        return await self._request(what, lambda: self.api.create(resource.plural, body, names.MANAGER))
+
+    async def replace(self, resource, body, subresource=""):
+        what = f"replace {name_of(body)} as of v{body['metadata']['resourceVersion']}"
+        return await self._request(what, lambda: self.api.replace(resource.plural, body, subresource or "spec"))
+
+    async def apply(self, resource, body):
+        def create_or_keep():
+            with suppress(ConflictError):
+                self.api.create(resource.plural, body, names.MANAGER)
+            return self.api.get(resource.plural, name_of(body))
+
+        return await self._request(f"apply {name_of(body)}", create_or_keep)
+
+    async def patch(self, resource, namespace, name, body):
+        return await self._request(f"patch {name}", lambda: self.api.patch(resource.plural, name, body))
+
+    async def delete(self, resource, namespace, name, **options):
+        return await self._request(f"delete {name}", lambda: self.api.delete(resource.plural, name, **options))
+
+    async def log_tail(self, namespace, pod, container, size):
+        return await self._request(f"read the log of {pod}", lambda: "output")
+
+    async def _request(self, what, serve):
+        world = self.world
+        # The real client tries again by itself, so a write can arrive twice.
+        for _ in range(world.choice([1, 3])):
+            if world.mishap(0.03):
+                world.note(f"{self.name}: {what}: the request is lost")
+                await self._travel()
+                continue
+            answer = await asyncio.shield(world.spawn(self._arrive(what, serve)))
+            await self._travel()
+            if world.mishap(0.03):
+                world.note(f"{self.name}: {what}: the answer is lost")
+            elif isinstance(answer, ApiError):
+                raise answer
+            else:
+                return answer
+        raise ApiError(0, "no answer from the API server")
+
+    async def _arrive(self, what, serve):
+        await self._travel()
+        self.world.note(f"{self.name}: {what}")
+        try:
+            return serve()
+        except ApiError as error:
+            self.world.note(f"  refused: {error}")
+            return error
+
+    async def _travel(self):
+        await self.world.sleep(0.001, 10 if self.world.mishap(0.02) else 0.02)

@@ -1,0 +1,29 @@
+"""Random runs. Their times are short and their locks few, so that things get in each other's way."""
+
+from typing import get_args
+
+from tenure.api.attempts import HookName, Retriable
+
+
+def random_spec(world):
+    pick = world.choice
+
+    def some(probability, **fields):
+        return {key: value for key, value in fields.items() if world.chance(probability)}
+
+    hooks = {name.value: {"command": [name.value], "timeout": pick(["3s", "15s", "60s"])} for name in HookName}
+    retry = {"limit": pick([1, 3, 7]), "backoff": pick(["0s", "1s", "8s"])} | some(0.7, reasons=[*get_args(Retriable)])
+    return {
+        "image": "agent:1",
+        "command": ["agent"],
+        "lease": {"duration": pick(["2500ms", "8s", "20s", "90s"]), "grace": pick(["0s", "400ms", "5s"])}
+        | some(0.35, perAttempt=pick(["1s", "5s"])),
+        "timeouts": {"start": pick(["4s", "15s", "60s"])}
+        | some(0.15, wait=pick(["10s", "60s"]), total=pick(["15s", "90s"]), heartbeat="2s"),
+        "hooks": some(0.25, setup=hooks["setup"], verify=hooks["verify"], collect=hooks["collect"])
+        | some(0.5, cleanup=hooks["cleanup"]),
+        **some(0.6, retry=retry, locks=[{"name": name} for name in world.sample("abc", pick([1, 2]))]),
+        **some(0.35, workspace={"retain": pick(["Never", "UnlessSucceeded", "Always"]), "retainFor": "10m"}),
+        **some(0.2, resume={"command": ["agent", "--continue"]}, ttlAfterFinished=pick(["0s", "30s"])),
+        **some(0.05, desiredState="Paused"),
+    }

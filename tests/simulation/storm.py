@@ -1,0 +1,206 @@
+"""What people and bad luck do to a cluster. Each event is a method, and those that last undo themselves."""
+
+from tenure.api import names
+from tests.simulation.api import (
+    CLAIMS,
+    LEDGERS,
+    NAMESPACE,
+    NODES,
+    PODS,
+    QUOTAS,
+    RUNS,
+    finalizers_of,
+    is_deleting,
+    name_of,
+    node_of,
+)
+from tests.simulation.cluster import FOREGROUND
+from tests.simulation.replica import Replica
+from tests.simulation.specs import random_spec
+
+# How often each event comes, in a seed that has it at all.
+_WEIGHTS = {
+    "pause": 5,
+    "cancel": 1,
+    "delete": 1,
+    "delete_in_foreground": 1,
+    "strip_and_delete": 2,
+    "apply_copy": 1,
+    "evict": 3,
+    "force_delete": 3,
+    "silence_node": 2,
+    "lose_node": 1,
+    "fill_quota": 1,
+    "fill_nodes": 1,
+    "crash": 5,
+    "stall_watch": 6,
+}
+
+
+class Storm:
+    def __init__(self, world, api, cluster, witness):
+        self.world, self.api, self.cluster, self.witness = world, api, cluster, witness
+        self.replicas = [Replica(name, world, api, witness) for name in "AB"[: world.choice([1, 2])]]
+        self._backups = {}
+        api.watchers.append(self._back_up)
+        api.create(QUOTAS, {"metadata": {"namespace": NAMESPACE, "name": "team"}})
+
+    async def blow(self):
+        """Returns once every fault is over."""
+        world = self.world
+        # Leaving some out lets the others go further than they would in a mix of all.
+        events = world.sample(list(_WEIGHTS), world.randint(4, len(_WEIGHTS)))
+        tasks = [world.spawn(self._submit(f"run{number}")) for number in range(world.randint(3, 6))]
+        for event in world.choices(events, [_WEIGHTS[each] for each in events], k=world.randint(10, 40)):
+            await world.sleep(0, world.choice([0.1, 3, 10]))
+            world.note(f"== {event}")
+            tasks.append(world.spawn(getattr(self, event)()))
+        world.stormy = False
+        for task in tasks:
+            await task
+
+    # ---- Runs ----
+
+    async def _submit(self, name):
+        await self.world.sleep(0, self.world.choice([1, 40]))
+        spec = random_spec(self.world)
+        self.world.note(f"== submit {name}: {spec}")
+        self.api.create(RUNS, {"metadata": {"namespace": NAMESPACE, "name": name}, "spec": spec})
+
+    def desire(self, name, state):
+        run = self.api.get(RUNS, name)
+        if run and run["spec"].get("desiredState") != "Cancelled":
+            self.api.patch(RUNS, name, {"spec": {"desiredState": state}})
+
+    async def pause(self):
+        if run := self._some_run():
+            self.desire(name_of(run), "Paused")
+            await self.world.sleep(0, self.world.choice([0.5, 5, 20]))
+            if self.world.chance(0.9):
+                self.desire(name_of(run), "Running")
+
+    async def cancel(self):
+        if run := self._some_run():
+            self.desire(name_of(run), "Cancelled")
+
+    async def delete(self):
+        if run := self._some_run():
+            self.api.delete(RUNS, name_of(run))
+
+    async def delete_in_foreground(self):
+        if (run := self._some_run()) and not is_deleting(run):
+            self.api.patch(RUNS, name_of(run), {"metadata": {"finalizers": [*finalizers_of(run), FOREGROUND]}})
+            self.api.delete(RUNS, name_of(run))
+
+    async def strip_and_delete(self):
+        if run := self._some_run():
+            self._wipe_out(RUNS, run)
+
+    async def apply_copy(self):
+        """From a backup of a run that had a pod, under its own name if that is free."""
+        if not self._backups:
+            return
+        name, run = self.world.choice(list(self._backups.items()))
+        metadata = {
+            "namespace": NAMESPACE,
+            "name": f"copy{self.api.version}" if self.api.get(RUNS, name) else name,
+            "annotations": run["metadata"]["annotations"],
+            "finalizers": [each for each in finalizers_of(run) if each != FOREGROUND],
+        }
+        status = run["status"] if self.world.chance(0.5) else {}
+        self.api.create(RUNS, {"metadata": metadata, "spec": run["spec"], "status": status})
+
+    def _back_up(self, kind, raw, gone):
+        if kind == RUNS and raw.get("status", {}).get("podsMade"):
+            self._backups[name_of(raw)] = raw
+
+    def _some_run(self):
+        runs = self.api.all(RUNS)
+        return self._mostly([run for run in runs if names.RUN_FINALIZER in finalizers_of(run)], runs)
+
+    # ---- Pods ----
+
+    async def evict(self):
+        if pod := self._some_pod():
+            self.cluster.add_condition(pod, "DisruptionTarget", "True", reason="EvictionByEvictionAPI")
+            self.api.delete(PODS, name_of(pod))
+
+    async def force_delete(self):
+        if (pod := self._some_pod()) and self.world.chance(0.5):
+            self._wipe_out(PODS, pod)
+        elif pod:
+            self.api.delete(PODS, name_of(pod), now=True)
+
+    def _some_pod(self):
+        pods = self.api.all(PODS)
+        return self._mostly([pod for pod in pods if pod.get("status", {}).get("phase") == "Running"], pods)
+
+    # ---- Nodes and room ----
+
+    async def silence_node(self):
+        """Its processes live on."""
+        if node := self._some_node():
+            node.connected.clear()
+            await self.world.sleep(1, self.world.choice([20, 300]))
+            if node.powered:
+                node.connected.set()
+                self.cluster.look_again()
+
+    async def lose_node(self):
+        if node := self._some_node():
+            node.power_off()
+            self.cluster.add_node()
+            await self.world.sleep(0, self.world.choice([5, 200]))
+            self.api.patch(NODES, node.name, {"spec": {"taints": [{"key": "node.kubernetes.io/out-of-service"}]}})
+
+    def _some_node(self):
+        nodes, pod = self.cluster.working_nodes(), self._some_pod()
+        return self._mostly([node for node in nodes if pod and node.name == node_of(pod)], nodes)
+
+    async def fill_quota(self):
+        self.api.quota_is_full = True
+        await self.world.sleep(1, 40)
+        self.api.quota_is_full = False
+        self.api.patch(QUOTAS, "team", {"status": {"freedAt": self.world.stamp()}})
+
+    async def fill_nodes(self):
+        self.cluster.is_full = True
+        await self.world.sleep(1, 40)
+        self.cluster.is_full = False
+        self.cluster.look_again()
+
+    # ---- Controllers ----
+
+    async def crash(self):
+        """Just after some write, when a pass is most likely to be under way."""
+        version = self.api.version
+        for _ in range(100):
+            if self.api.version == version:
+                await self.world.sleep(0.001, 0.05)
+        if self.replicas:
+            await self.restart(self.world.choice(self.replicas), downtime=self.world.choice([0.1, 5, 60]))
+
+    async def restart(self, replica, downtime):
+        self.world.note(f"{replica.name} crashes")
+        self.replicas.remove(replica)
+        await replica.crash()
+        await self.world.sleep(0, downtime)
+        self.world.note(f"{replica.name} starts")
+        self.replicas.append(Replica(replica.name, self.world, self.api, self.witness))
+
+    async def stall_watch(self):
+        if self.replicas:
+            replica, kind = self.world.choice(self.replicas), self.world.choice([RUNS, PODS, CLAIMS, LEDGERS, NODES])
+            seconds = self.world.seconds(1, self.world.choice([10, 70]))
+            self.world.note(f"{replica.name} hears nothing of {kind} for {seconds}s")
+            replica.stall(kind, seconds)
+            await self.world.sleep(seconds, seconds)
+
+    def _wipe_out(self, kind, raw):
+        self.api.patch(kind, name_of(raw), {"metadata": {"finalizers": None}})
+        if self.api.get(kind, name_of(raw)):
+            self.api.delete(kind, name_of(raw), now=True)
+
+    def _mostly(self, likely, anything):
+        candidates = likely if likely and self.world.chance(0.7) else anything
+        return self.world.choice(candidates) if candidates else None

@@ -1,0 +1,51 @@
+"""The controller under crashes, stale reads and lost writes, in a simulated cluster. A seed fixes all that happens.
+
+TENURE_SEEDS=1000-2000 searches further, and TENURE_SEEDS=17 TENURE_STEPS=5000 tells one seed's whole story.
+"""
+
+import os
+from functools import cache
+
+import pytest
+
+from tenure.api.reasons import Cleanup, Reason
+from tests.simulation.driver import simulate
+
+DEFAULT_SEEDS = range(60)
+# No spec here is invalid, names a missing object or has a command that cannot be run.
+OUT_OF_REACH = {Reason.REJECTED, Reason.CONFIG_MISSING, Reason.START_ERROR}
+MILESTONES = {
+    *(set(Reason) - OUT_OF_REACH),
+    *(set(Cleanup) - {Cleanup.TIMED_OUT}),
+    *(f"a {name} hook" for name in ("setup", "verify", "collect", "cleanup")),
+    "attempt 3",
+    "a lock handed over",
+    "an expired claim",
+}
+
+
+def chosen_seeds():
+    first, _, last = os.environ.get("TENURE_SEEDS", "").partition("-")
+    return range(int(first), int(last or first) + 1) if first else DEFAULT_SEEDS
+
+
+@cache
+def outcome(seed):
+    world, reached = simulate(seed)
+    return world.failure, world.steps[-int(os.environ.get("TENURE_STEPS", "80")) :] if world.failure else [], reached
+
+
+@pytest.mark.parametrize("seed", chosen_seeds())
+def test_invariants_hold(seed):
+    failure, steps, _ = outcome(seed)
+    if failure:
+        raise AssertionError("\n".join([f"TENURE_SEEDS={seed}: {failure}", *steps])) from failure
+
+
+@pytest.mark.skipif("TENURE_SEEDS" in os.environ, reason="it is about the default seeds")
+def test_the_seeds_reach_every_reason():
+    assert not MILESTONES.difference(*(outcome(seed)[2] for seed in DEFAULT_SEEDS))
+
+
+def test_a_seed_always_tells_the_same_story():
+    assert simulate(0)[0].steps == simulate(0)[0].steps

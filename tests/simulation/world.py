@@ -1,0 +1,94 @@
+"""Time, chance and the record of one simulation. Time moves only when every task waits, and then it jumps."""
+
+import asyncio
+import random
+import selectors
+from datetime import UTC, datetime, timedelta
+
+BEGINNING = datetime(2030, 1, 1, tzinfo=UTC)
+
+
+class _Skipper(selectors.SelectSelector):
+    seconds = 0.0
+
+    def select(self, timeout=None):
+        self.seconds += timeout
+        return []
+
+
+class _Loop(asyncio.SelectorEventLoop):
+    def __init__(self):
+        self._skipper = _Skipper()
+        super().__init__(self._skipper)
+
+    def time(self):
+        return self._skipper.seconds
+
+
+class World(random.Random):
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.loop = _Loop()
+        self.loop.set_exception_handler(lambda _, context: self.fail(context.get("exception") or context["message"]))
+        self.stormy = True
+        self.steps = []
+        self.failure = None
+        self._tasks = set()
+
+    def now(self):
+        return BEGINNING + timedelta(milliseconds=round(self.loop.time() * 1000))
+
+    def stamp(self):
+        """As Kubernetes writes a time: cut to whole seconds."""
+        return self.now().strftime("%Y-%m-%dT%H:%M:%SZ")
+
+    def chance(self, probability):
+        return self.random() < probability
+
+    def mishap(self, probability):
+        """A chance that ends with the storm."""
+        return self.stormy and self.chance(probability)
+
+    def seconds(self, least, most):
+        return round(self.uniform(least, most), 3)
+
+    async def sleep(self, least, most):
+        await asyncio.sleep(self.seconds(least, most))
+
+    def note(self, step):
+        self.steps.append(f"{self.loop.time():10.3f}  {step}")
+
+    def fail(self, failure):
+        """Ends the simulation from anywhere, even from under code that catches exceptions."""
+        if self.failure is None:
+            self.failure = failure if isinstance(failure, BaseException) else AssertionError(failure)
+            self.note(f"FAILED: {self.failure!r}")
+            self.loop.stop()
+
+    def require(self, condition, failure):
+        if not condition:
+            self.fail(failure)
+
+    def spawn(self, coroutine):
+        task = self.loop.create_task(coroutine)
+        self._tasks.add(task)
+        task.add_done_callback(self._reap)
+        return task
+
+    def _reap(self, task):
+        self._tasks.discard(task)
+        if not task.cancelled() and task.exception():
+            self.fail(task.exception())
+
+    def run(self, story):
+        """Until the story ends, or something fails."""
+        self.spawn(story).add_done_callback(lambda task: task.cancelled() or self.loop.stop())
+        self.loop.run_forever()
+        failure, steps = self.failure, list(self.steps)
+        self.failure = failure or AssertionError("over")  # so that nothing stops the loop again
+        while tasks := asyncio.all_tasks(self.loop):
+            for task in tasks:
+                task.cancel()
+            self.loop.run_until_complete(asyncio.wait(tasks))
+        self.loop.close()
+        self.failure, self.steps = failure, steps
