@@ -6,10 +6,16 @@ import os
 import platform
 import sys
 
-from benchmarks import expiry, footprint, start
+from benchmarks import expiry, footprint, handover, postgres, start
 from benchmarks.bench import Bench, Row
 
-BENCHMARKS = {"start": start.measure, "expiry": expiry.measure, "footprint": footprint.measure}
+BENCHMARKS = {
+    "start": start.measure,
+    "expiry": expiry.measure,
+    "footprint": footprint.measure,
+    "handover": handover.measure,
+    "postgres": postgres.measure,
+}
 
 
 async def measure(names: list[str], rounds: int) -> list[Row]:

@@ -7,24 +7,27 @@ from statistics import median
 from benchmarks.bench import Bench, Row, ms
 from tenure.kube.resources import RUNS
 
-_SCRIPT = "echo started"
+SCRIPT = "echo started"
 # Asking for the outcome any sooner would take a core from the start that is being timed.
 _HANDS_OFF_SECONDS = 1.5
+
+
+async def first_instruction_of_run(bench: Bench, name: str, hands_off_seconds: float = _HANDS_OFF_SECONDS) -> float:
+    await asyncio.sleep(hands_off_seconds)
+    await bench.when(f"agentrun/{name}", "condition=Finished")
+    return await bench.first_output((await bench.get(RUNS, name))["status"]["podName"])
 
 
 async def time_run(bench: Bench) -> float:
     await bench.settle()
     asked_at = time.time()
-    name = await bench.run(_SCRIPT)
-    await asyncio.sleep(_HANDS_OFF_SECONDS)
-    await bench.when(f"agentrun/{name}", "condition=Finished")
-    return await bench.first_output((await bench.get(RUNS, name))["status"]["podName"]) - asked_at
+    return await first_instruction_of_run(bench, await bench.run(SCRIPT)) - asked_at
 
 
 async def time_pod(bench: Bench) -> float:
     await bench.settle()
     asked_at = time.time()
-    name = await bench.pod(_SCRIPT)
+    name = await bench.pod(SCRIPT)
     await asyncio.sleep(_HANDS_OFF_SECONDS)
     await bench.when(f"pod/{name}", "jsonpath={.status.phase}=Succeeded")
     return await bench.first_output(name) - asked_at

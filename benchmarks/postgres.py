@@ -1,0 +1,44 @@
+"""From the death of an agent that holds a row lock in mid-query until a second client gets the row."""
+
+import asyncio
+from pathlib import Path
+
+from benchmarks import processes
+from benchmarks.bench import Bench, Row, kubectl, ms
+
+_DATABASE = Path(__file__).parents[1] / "examples/postgres/database.yaml"
+_QUERY_SECONDS = 10
+_HOLD_THE_ROW = f"""exec psql -h database postgres -c BEGIN -c 'UPDATE account SET balance = 0' \
+    -c 'SELECT pg_sleep({_QUERY_SECONDS})'"""
+_TAKE_THE_ROW = "UPDATE account SET balance = 100 RETURNING extract(epoch FROM clock_timestamp())"
+_IS_LOCKED = "SELECT count(*) = 0 FROM (SELECT FROM account FOR UPDATE SKIP LOCKED) AS free"
+
+
+async def _sql(bench: Bench, query: str) -> str:
+    output = await kubectl(
+        "-n", bench.namespace, "exec", "database", "--", "psql", "-h", "/tmp", "postgres", "-Atqc", query
+    )
+    return output.strip()
+
+
+async def _release(bench: Bench, env: dict[str, str]) -> float:
+    await bench.settle()
+    exports = "".join(f"export {name}='{value}'; " for name, value in env.items())
+    name = await bench.run(exports + _HOLD_THE_ROW, image="localhost/postgres:local", lease={"duration": 3})
+    found = await processes.find(bench.mark(name), "psql", count=1)
+    async with asyncio.timeout(2):
+        while await _sql(bench, _IS_LOCKED) != "t":  # noqa: ASYNC110 - another process's state
+            await asyncio.sleep(0.05)
+    dead_at, taken_at = await asyncio.gather(
+        asyncio.to_thread(processes.await_death, found), _sql(bench, _TAKE_THE_ROW)
+    )
+    return float(taken_at) - dead_at
+
+
+async def measure(bench: Bench) -> list[Row]:
+    await kubectl("-n", bench.namespace, "apply", "--filename", str(_DATABASE))
+    await bench.when("pod/database", "condition=Ready")
+    worst = max([await _release(bench, {}) for _ in range(bench.rounds)])
+    plain = await _release(bench, {"PGOPTIONS": ""})
+    peer = f"without `PGOPTIONS`: {ms(plain)}, when the query ends"
+    return [Row("PostgreSQL: agent dead to row free, worst", ms(worst), peer, ms(1), worst <= 1)]
