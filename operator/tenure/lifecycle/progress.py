@@ -38,7 +38,9 @@ def trouble_of(plan: Plan, pod: Pod) -> tuple[Reason | None, str] | None:
     if waiting.reason == "CreateContainerConfigError":
         return Reason.CONFIG_MISSING, f"The container cannot be configured: {waiting.message}"
     if warning and warning.reason == "FailedMount":
-        return Reason.CONFIG_MISSING, f"A volume cannot be mounted: {warning.message}"
+        # A busy kubelet gives the same warning for a mount that merely took too long.
+        missing = "not found" in warning.message or "non-existent" in warning.message
+        return Reason.CONFIG_MISSING if missing else None, f"A volume cannot be mounted: {warning.message}"
     if message := waiting.message or (warning and warning.message):
         return None, f"The sandbox has not started yet: {message}"
     return None
