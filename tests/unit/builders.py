@@ -8,6 +8,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from tenure.api.reasons import REASONS
+from tenure.lifecycle.actions import CreatePod
 from tenure.lifecycle.decide import decide
 from tenure.lifecycle.snapshot import Refusal, Run, Snapshot
 from tenure.sandbox.observed import Pod
@@ -110,6 +111,10 @@ def gated_pod(uid=POD_UID, start_by=START_BY, attempt=1, serial=1):
     return with_condition(pod, "PodScheduled", "False", reason="SchedulingGated")
 
 
+def for_hook(name, pod):
+    return merged(pod, {"metadata": {"labels": {"tenure.dev/hook": name}}})
+
+
 def with_condition(pod, kind, status, **more):
     others = [each for each in pod["status"].get("conditions", ()) if each["type"] != kind]
     return merged(pod, {"status": {"conditions": [*others, {"type": kind, "status": status, **more}]}})
@@ -204,8 +209,10 @@ def with_sidecar(pod):
 # ---- Passes ----
 
 
-def refusal(obstacle, message="no", retry=5):
-    return Refusal(obstacle, message, at(retry))
+def refused(obstacle, message="no", retry=5, action=None):
+    """A snapshot's refusals. Unless told otherwise, it was the agent's pod that was refused."""
+    action = action or CreatePod({})
+    return {type(action): Refusal(action, obstacle, message, at(retry))}
 
 
 def look(run, *pods, now, **more):

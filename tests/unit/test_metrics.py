@@ -11,7 +11,7 @@ CANCELLED_AT_20 = b.after(b.cancelled(WORKING), RUNNING, now=20)
 
 
 def metrics_of(run=None, pods=(), now=20):
-    cache = Cache(Programs({}), queue=lambda key: None)
+    cache = Cache(Programs({}), "tenure-system", queue=lambda key: None)
     if run:
         cache.runs.put(run)
     for pod in pods:

@@ -1,5 +1,6 @@
 import re
 from datetime import timedelta
+from itertools import pairwise
 
 import pytest
 
@@ -30,7 +31,8 @@ def test_the_agent_runs_under_the_watchdog_under_tini():
     command = made["command"]
     assert command[:3] == ["/tenure/bin/tini", "--", "/tenure/bin/watchdog"]
     assert (command[-4:], made["args"]) == (["--", "agent", "--", "x"], ["y"])
-    assert dict(zip(command[3:-4:2], command[4:-4:2], strict=True)) == {
+    flags = zip(command[3:-4:2], command[4:-4:2], strict=True)
+    assert {flag: value for flag, value in flags if flag != "--fallback-env"} == {
         "--lease-ms": "60000",
         "--grace-ms": "400",
         "--heartbeat-ms": "5000",
@@ -111,6 +113,15 @@ def test_a_run_may_set_its_own_home_and_git_settings():
     assert (own["HOME"], own["GIT_CONFIG_COUNT"], "GIT_CONFIG_KEY_0" in own) == ("/h", "0", False)
 
 
+def test_git_and_postgresql_defaults_yield_to_the_image():
+    pairs = pairwise(container()["command"])
+    fallbacks = dict(value.split("=", 1) for flag, value in pairs if flag == "--fallback-env")
+    assert (fallbacks["GIT_CONFIG_KEY_0"], fallbacks["GIT_CONFIG_VALUE_0"]) == ("safe.directory", "/workspace")
+    assert fallbacks["PGAPPNAME"] == f"tenure-{b.RUN_UID}-1"
+    assert "-c client_connection_check_interval=250" in fallbacks["PGOPTIONS"]
+    assert not fallbacks.keys() & environment().keys()
+
+
 @pytest.mark.parametrize("name", ["a", "a" * 63, "a" * 64, "a" * 253, "a." * 126 + "a", "aa" + ".a" * 125])
 def test_any_name_makes_a_valid_pod_that_reads_back(name):
     manifest = made_for(b.merged(b.marked_run(), {"metadata": {"name": name}}))
@@ -121,7 +132,7 @@ def test_any_name_makes_a_valid_pod_that_reads_back(name):
 
     filled_in = {"name": prefix + "x", "uid": "u", "resourceVersion": "1", "creationTimestamp": b.stamp(0)}
     seen = Pod.of(b.merged(manifest, {"metadata": filled_in}))
-    assert (seen.run.name, seen.run.uid, seen.attempt) == (name, b.RUN_UID, 1)
+    assert (seen.run.name, seen.run.uid, seen.serial) == (name, b.RUN_UID, 1)
     assert (seen.gated, seen.held, seen.supervised) == (True, True, True)
     assert seen.start_by - seen.meta.created_at == timedelta(minutes=20)
 

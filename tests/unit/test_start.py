@@ -41,7 +41,8 @@ def test_of_two_pods_one_starts_and_the_other_goes():
 
 def test_a_deleted_spare_pod_is_released():
     spare = b.deleted(b.gated_pod("spare"))
-    assert look(b.recorded_run(), b.ungated_pod(), spare, now=1).actions == (ReleasePod(Pod.of(spare)),)
+    actions = look(b.recorded_run(), b.ungated_pod(), spare, now=1).actions
+    assert actions == (DeletePod(Pod.of(spare), force=True), ReleasePod(Pod.of(spare)))
 
 
 @pytest.mark.parametrize(
@@ -49,14 +50,24 @@ def test_a_deleted_spare_pod_is_released():
     [
         pytest.param(b.new_run(), b.gated_pod(), id="the run is not marked"),
         pytest.param(b.marked_run(), b.deleted(b.gated_pod()), id="the pod is being deleted"),
-        pytest.param(b.marked_run(), b.gated_pod(attempt=2), id="the pod is another attempt's"),
-        pytest.param(b.marked_run(), b.released(b.gated_pod()), id="the pod has no finalizer"),
+        pytest.param(b.marked_run(), b.gated_pod(attempt=2, serial=2), id="the pod is another attempt's"),
+        pytest.param(b.marked_run(), b.for_hook("setup", b.gated_pod()), id="the pod is a hook's"),
     ],
 )
 def test_an_unfit_pod_is_never_recorded(run, pod):
     decision = look(run, pod, now=0)
     assert not decision.status.live
     assert LiftGate not in kinds(decision)
+
+
+@pytest.mark.parametrize("pod", [b.ungated_pod(), b.released(b.gated_pod())], ids=["no gate", "no finalizer"])
+def test_a_pod_that_was_tampered_with_is_stopped_and_not_replaced(pod):
+    run = after(b.marked_run(), pod, now=0)
+    assert run["status"]["attempts"][0]["stop"]["reason"] == "Rejected"
+    assert kinds(look(run, pod, now=1)) == [DeletePod]
+    status = look(run, b.deleted(pod), now=2).status
+    assert (status.phase, status.reason) == ("Failed", "Rejected")
+    assert "webhook" in status.message
 
 
 def test_a_pod_without_a_node_is_replaced_as_the_same_attempt():
@@ -69,9 +80,9 @@ def test_a_pod_without_a_node_is_replaced_as_the_same_attempt():
     forgetting = look(run, b.deleted(pod), now=601)
     assert (forgetting.actions, forgetting.status.attempts) == ((), ())
     run = b.written(run, forgetting)
-    assert set(kinds(look(run, b.deleted(pod), now=601))) == {ReleasePod, CreatePod}
+    assert set(kinds(look(run, b.deleted(pod), now=601))) == {DeletePod, ReleasePod, CreatePod}
 
-    status = look(run, b.gated_pod("next", start_by=1801), now=601).status
+    status = look(run, b.gated_pod("next", start_by=1801, serial=2), now=601).status
     assert (status.attempt, status.live.pod_uid, status.live.start_by) == (1, "next", at(1801))
     assert (status.reason, status.waiting_since) == ("Unschedulable", at(0))
 
@@ -119,21 +130,21 @@ def test_a_lost_mark_is_put_back(patch):
     ],
 )
 def test_a_refused_pod_is_tried_again_after_a_while(obstacle, phase, reason):
-    refusal = b.refusal(obstacle, "the server's words", retry=5)
-    waiting = look(b.marked_run(), now=1, refusal=refusal)
+    refusals = b.refused(obstacle, "the server's words", retry=5)
+    waiting = look(b.marked_run(), now=1, refusals=refusals)
     assert (waiting.status.phase, waiting.status.reason) == (phase, reason)
     assert "the server's words" in waiting.status.message
     assert (waiting.actions, waiting.wake_at) == ((), at(5))
 
     run = b.written(b.marked_run(), waiting)
-    assert kinds(look(run, now=5, refusal=refusal)) == [CreatePod]
+    assert kinds(look(run, now=5, refusals=refusals)) == [CreatePod]
     assert look(run, b.gated_pod(), now=6).status.message == "The sandbox is starting."
 
 
 @pytest.mark.parametrize(
     ("spec", "more", "words"),
     [
-        pytest.param({}, {"refusal": b.refusal(Obstacle.INVALID, "bad pod")}, "bad pod", id="by the API server"),
+        pytest.param({}, {"refusals": b.refused(Obstacle.INVALID, "bad pod")}, "bad pod", id="by the API server"),
         pytest.param({"lease": {"duration": 0}}, {}, "spec.lease.duration", id="no lease"),
         pytest.param({"lease": {"duration": -5}}, {}, "spec.lease.duration", id="negative lease"),
         pytest.param({"lease": {"duration": "9999d"}}, {}, "spec.lease.duration", id="enormous lease"),

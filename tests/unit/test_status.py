@@ -4,7 +4,7 @@ from tenure.lifecycle.snapshot import Obstacle, Run
 from tests.unit import builders as b
 from tests.unit.builders import after, at, look
 
-QUOTA = {"refusal": b.refusal(Obstacle.QUOTA, retry=30)}
+QUOTA = {"refusals": b.refused(Obstacle.QUOTA, retry=30)}
 STOPPING = after(b.cancelled(b.working_run()), b.running_pod(), now=20)
 AT_WORK = {"Admitted", "Reconciling"}
 # The run, its pods, the rest of the snapshot, and the conditions that hold after a pass.

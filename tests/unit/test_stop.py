@@ -14,7 +14,7 @@ TIMERS = {
     "wait": (b.recorded_run(timeouts=WAIT), b.unschedulable_pod(), 20, "WaitTimeout"),
     "start": (b.recorded_run(), b.waiting_pod("ErrImagePull"), 602, "StartTimeout"),
     "start counts from placement": (b.recorded_run(), b.placed_pod(placed=500), 1101, "StartTimeout"),
-    "wait ends with placement": (b.recorded_run(timeouts=WAIT), b.waiting_pod(), 602, "StartTimeout"),
+    "wait ends with placement": (b.recorded_run(timeouts={"wait": 5}), b.waiting_pod(), 602, "StartTimeout"),
 }
 
 
@@ -50,7 +50,7 @@ def test_a_recorded_stop_never_changes():
 
 
 def waiting_for_quota(**spec):
-    return after(b.marked_run(**spec), now=0, refusal=b.refusal(Obstacle.QUOTA, "exceeded quota"))
+    return after(b.marked_run(**spec), now=0, refusals=b.refused(Obstacle.QUOTA, "exceeded quota"))
 
 
 WITHOUT_A_POD = {
@@ -95,9 +95,9 @@ def test_a_pod_that_has_not_started_is_deleted_sooner():
 
 def test_a_pod_that_cannot_be_interrupted_is_deleted_all_the_same():
     run = after(b.cancelled(b.working_run()), b.running_pod(), now=20)
-    refusal = b.refusal(Obstacle.OTHER, retry=60)
-    assert kinds(look(run, b.running_pod(), now=30, refusal=refusal)) == [InterruptPod]
-    assert DeletePod in kinds(look(run, b.running_pod(), now=30.4, refusal=refusal))
+    refusals = b.refused(Obstacle.OTHER, retry=60, action=InterruptPod(Pod.of(b.running_pod()), at(20)))
+    assert kinds(look(run, b.running_pod(), now=30, refusals=refusals)) == [InterruptPod]
+    assert DeletePod in kinds(look(run, b.running_pod(), now=30.4, refusals=refusals))
 
 
 @pytest.mark.parametrize("pod", [b.gated_pod(), b.unschedulable_pod()], ids=["gated", "unschedulable"])

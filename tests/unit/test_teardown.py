@@ -13,7 +13,8 @@ LEFTOVERS = {
     "but not when the run is deleted": (b.deleted(FINISHED), DONE, [DeletePod, ReleasePod]),
     "nor when it was released before that": (b.deleted(FINISHED), b.released(DONE), [DeletePod]),
     "a sidecar is stopped": (FINISHED, b.with_sidecar(DONE), [InterruptPod, ReleasePod]),
-    "a spare pod goes": (FINISHED, b.gated_pod("spare"), [DeletePod, ReleasePod]),
+    "a spare pod goes": (FINISHED, b.gated_pod("spare"), [DeletePod]),
+    "and is released once it can never run": (FINISHED, b.deleted(b.gated_pod("spare")), [DeletePod, ReleasePod]),
     "a pod on a silent node goes": (LOST, b.deleted(b.running_pod()), [DeletePod, ReleasePod]),
 }
 
@@ -32,10 +33,10 @@ def test_a_dead_pod_does_not_wait_for_its_kubelet():
 @pytest.mark.parametrize(
     ("pods", "words"),
     [
-        pytest.param([], "Nothing is left", id="no pod"),
+        pytest.param([], "No pod is left", id="no pod"),
         pytest.param([b.released(DONE)], "for its logs", id="a kept pod"),
         pytest.param([b.interrupted(b.with_sidecar(b.released(DONE)), 21)], "for its logs", id="a stopped sidecar"),
-        pytest.param([b.deleted(b.released(DONE))], "Nothing is left", id="a pod that others hold"),
+        pytest.param([b.deleted(b.released(DONE))], "No pod is left", id="a pod that others hold"),
     ],
 )
 def test_the_finalizer_goes_once_cleanup_is_recorded(pods, words):
