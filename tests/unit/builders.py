@@ -53,6 +53,20 @@ def released(raw):
     return merged(raw, {"metadata": {"finalizers": None}})
 
 
+def annotated(raw, key, value):
+    return merged(raw, {"metadata": {"annotations": {f"tenure.dev/{key}": value}}})
+
+
+def created(manifest, uid, when=0):
+    """A manifest of ours, as the API server gives it back."""
+    given = manifest["metadata"]
+    filled_in = _metadata(given.get("name") or given["generateName"] + uid, uid) | {
+        "creationTimestamp": stamp(when),
+        "managedFields": [{"manager": "tenure", "time": stamp(when)}],
+    }
+    return merged(manifest, {"metadata": filled_in})
+
+
 # ---- Runs ----
 
 
@@ -204,6 +218,18 @@ def interrupted(pod, when):
 
 def with_sidecar(pod):
     return merged(pod, {"spec": {"containers": [{"name": "proxy"}, *pod["spec"]["containers"]]}})
+
+
+# ---- Claims ----
+
+
+def claim(**workspace):
+    (create,) = look(marked_run(workspace=workspace), now=0).actions
+    return created(create.manifest, "claim-uid")
+
+
+def expiring(claim, when):
+    return annotated(claim, "expires-at", stamp(when))
 
 
 # ---- Passes ----

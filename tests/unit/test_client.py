@@ -134,6 +134,28 @@ async def test_discovery_says_whether_a_resource_is_served(api, answer, served):
     assert await api.client.serves(RUNS) is served
 
 
+LOGS = {
+    "short": ("last line\n", "last line\n"),
+    "empty": ("", ""),
+    "one long line": ("x" * 10**6 + "end", "x" * 61 + "end"),
+    "cut inside a character": ("é" * 40 + "!", "\ufffd" + "é" * 31 + "!"),
+}
+
+
+@pytest.mark.parametrize(("output", "tail"), LOGS.values(), ids=LOGS)
+async def test_a_log_is_cut_to_its_last_bytes(api, output, tail):
+    api.answers = [(200, output)]
+    assert await api.client.log_tail("team", "fix", "agent", 64) == tail
+    assert api.requests[0].raw_path == f"{POD_PATH}/log?container=agent&tailLines=4"
+
+
+@pytest.mark.parametrize("answer", [(400, {"message": "no log"}), (404, "gone"), HANG_UP])
+async def test_an_error_never_passes_for_a_log(api, answer):
+    api.answers = [answer]
+    with pytest.raises(ApiError):
+        await api.client.log_tail("team", "fix", "agent", 64)
+
+
 async def test_an_answer_that_is_not_json_is_a_passing_failure(api):
     api.answers = [(200, "<html>"), (200, OBJECT)]
     assert await api.client.get(PODS, "team", "fix") == OBJECT

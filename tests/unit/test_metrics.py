@@ -1,10 +1,13 @@
 import pytest
 
+from tenure.admission.decide import Applicant
 from tenure.controller.cache import Cache
 from tenure.controller.metrics import Metrics
+from tenure.lifecycle.actions import CreatePod, DeleteClaim
 from tenure.lifecycle.snapshot import Run
 from tenure.sandbox.watchdog import Programs
 from tests.unit import builders as b
+from tests.unit.story import INVALID, TERMINATING, Story, hooks
 
 WORKING, RUNNING = b.working_run(), b.running_pod()
 CANCELLED_AT_20 = b.after(b.cancelled(WORKING), RUNNING, now=20)
@@ -76,3 +79,47 @@ def test_runs_are_counted_by_phase_and_reason():
     value = metrics_of(WORKING).registry.get_sample_value
     assert value("tenure_runs", {"phase": "Running", "reason": "Working"}) == 1
     assert value("tenure_runs", {"phase": "Failed", "reason": "Error"}) == 0
+
+
+def told(*stories):
+    """The metrics once every status of these stories has been written, counted when the last of them ends."""
+    metrics = metrics_of(now=max((story.now for story in stories), default=0))
+    for story in stories:
+        for before, decision in story.decisions:
+            metrics.count(before, decision)
+    return metrics.registry.get_sample_value
+
+
+CLEANUPS = {
+    "Done": lambda: Story(hooks=hooks("cleanup")).work(5, code=1).work(5),
+    "HookFailed": lambda: Story(hooks=hooks("cleanup")).work(5).work(5, code=1),
+    "HookSkipped": lambda: Story(hooks=hooks("cleanup")).refuse(CreatePod, TERMINATING).work(5),
+    "TimedOut": lambda: Story(workspace={}).refuse(DeleteClaim, INVALID).work(5).wait(300),
+}
+
+
+@pytest.mark.parametrize("result", CLEANUPS)
+def test_purge_reliability_falls_with_any_shortfall(result):
+    value = told(Story().work(5), CLEANUPS[result]().wait(999).delete())
+    assert value("tenure_purge_reliability_ratio") == (1 if result == "Done" else 0.5)
+    assert value("tenure_cleanups_total", {"result": result}) == (2 if result == "Done" else 1)
+
+
+def test_cleanup_time_runs_from_the_final_phase_to_the_last_hooks_end():
+    value = told(Story(hooks=hooks("collect", "cleanup")).work(20).work(3).work(4))
+    assert (value("tenure_cleanup_duration_seconds_count"), value("tenure_cleanup_duration_seconds_sum")) == (1, 7)
+
+
+def test_a_wait_for_locks_is_timed_once():
+    rival = Applicant("rival", "rival", 1, ("db",), fence=1)
+    story = Story(rivals=[rival], locks=[{"name": "db"}]).wait(40)
+    story.rivals = [Applicant("rival", "rival", 2, ("db",), fence=1, done=True)]
+    value = told(story.settle().start())
+    assert (value("tenure_lock_wait_seconds_count"), value("tenure_lock_wait_seconds_sum")) == (1, 40)
+
+
+def test_series_exist_before_anything_has_happened():
+    value = told()
+    assert value("tenure_purge_reliability_ratio") == 1
+    assert [value("tenure_orphans_reaped_total", {"kind": kind}) for kind in ("Pod", "Claim", "Lock")] == [0, 0, 0]
+    assert {value("tenure_cleanups_total", {"result": result}) for result in CLEANUPS} == {0}

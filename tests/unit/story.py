@@ -1,0 +1,243 @@
+"""One run, carried through `decide` with every action taking effect at once. The test plays the kubelet.
+
+Time passes only by `wait`, which makes a pass only when a decision asked for one. So a missed wake-up shows.
+"""
+
+from tenure.admission import decide as admission
+from tenure.api.ledger import Ledger
+from tenure.api.reasons import ConditionType
+from tenure.api.units import format_instant
+from tenure.controller.refusals import Refusals
+from tenure.kube.client import ApiError
+from tenure.lifecycle import actions
+from tenure.lifecycle.locks import applicant
+from tenure.lifecycle.pods import logs_to_save
+from tenure.lifecycle.snapshot import Run
+from tenure.sandbox.claim import Claim
+from tenure.sandbox.observed import Pod
+from tests.unit import builders as b
+
+QUOTA = ApiError(403, 'pods "fix-1-x7k2p" is forbidden: exceeded quota: team')
+TERMINATING = ApiError(403, "unable to create new content in namespace team because it is being terminated")
+INVALID = ApiError(422, "spec: Invalid value")
+
+
+def hooks(*names, **settings):
+    return {name: {"command": [name], **settings} for name in names}
+
+
+class Story:
+    def __init__(self, refuses=None, rivals=(), **spec):
+        """`refuses` maps a kind of action to the API server's answer. `rivals` are other runs that want locks."""
+        self.run, self.now = b.new_run(**spec), 0
+        self.pods, self.claims, self.made, self.events, self.decisions = {}, {}, [], [], []
+        self.refuses, self.rivals, self.ledger = refuses or {}, list(rivals), Ledger()
+        self.lost_nodes, self._refusals, self._wake_at = frozenset(), Refusals(), None
+        self.settle()
+
+    # ---- What can be seen ----
+
+    @property
+    def status(self):
+        return Run.of(self.run).status
+
+    @property
+    def state(self):
+        return self.status.phase, self.status.reason
+
+    @property
+    def cleanup(self):
+        return self.status.condition(ConditionType.CLEANED_UP)
+
+    @property
+    def outcomes(self):
+        return {hook.name: hook.outcome for hook in self.status.hooks}
+
+    @property
+    def roles(self):
+        """What each pod so far was made for: an attempt's number, or a hook."""
+        return [each["metadata"]["generateName"].split("-")[1] for each in self.made]
+
+    @property
+    def container(self):
+        return self.made[-1]["spec"]["containers"][0]
+
+    @property
+    def env(self):
+        return {each["name"]: each.get("value") for each in self.container["env"]}
+
+    @property
+    def lease(self):
+        """In seconds, as the latest pod's watchdog was told."""
+        command = self.container["command"]
+        return int(command[command.index("--lease-ms") + 1]) / 1000
+
+    @property
+    def has_claim(self):
+        return any("persistentVolumeClaim" in volume for volume in self.made[-1]["spec"]["volumes"])
+
+    @property
+    def pod(self):
+        return self.pods[self.status.live.pod_uid]
+
+    # ---- What people do ----
+
+    def desire(self, state):
+        generation = self.run["metadata"]["generation"] + 1
+        self._write(b.merged(self.run, {"metadata": {"generation": generation}, "spec": {"desiredState": state}}))
+        return self.settle()
+
+    def pause(self):
+        return self.desire("Paused")
+
+    def resume(self):
+        return self.desire("Running")
+
+    def cancel(self):
+        return self.desire("Cancelled")
+
+    def delete(self):
+        self._write(b.deleted(self.run))
+        return self.settle()
+
+    def refuse(self, kind, error):
+        self.refuses[kind] = error
+        return self
+
+    def wait(self, seconds):
+        until = self.now + seconds
+        while self._wake_at and self._wake_at <= b.at(until):
+            self.now = (self._wake_at - b.CREATION).total_seconds()
+            self.settle()
+        self.now = until
+        return self
+
+    # ---- What becomes of the live pod ----
+
+    def show(self, pod):
+        self.pods[pod["metadata"]["uid"]] = pod
+        return self.settle()
+
+    def place(self, like=None):
+        """Puts it on a node, with the status of a pod from the builders."""
+        assert not Pod.of(self.pod).gated
+        pod = b.merged(self.pod | {"status": (like or b.waiting_pod())["status"]}, {"spec": {"nodeName": b.NODE}})
+        return self.show(b.with_condition(pod, "PodScheduled", "True", lastTransitionTime=b.stamp(self.now)))
+
+    def start(self):
+        self._started = self.now
+        return self.place(b.running_pod(started=self.now))
+
+    def ended(self, cause, code, **more):
+        """The pod as it would be if its watchdog ended now."""
+        return self.pod | {"status": b.reported_pod(cause, code, self.now, started=self._started, **more)["status"]}
+
+    def work(self, seconds, code=0, **more):
+        return self.show(self.start().wait(seconds).ended("exit", code, **more))
+
+    def hang(self):
+        return self.show(self.start().wait(self.lease).ended("lease", 143))
+
+    def obey(self):
+        assert Pod.of(self.pod).interrupted_at, "nothing told it to stop"
+        return self.show(self.ended("signal", 143))
+
+    def evict(self, after=5, reason="EvictionByEvictionAPI"):
+        return self.show(b.deleted(b.disrupted(self.start().wait(after).ended("signal", 143), reason, "drained")))
+
+    def lose_node(self, after=5):
+        self.start().wait(after)
+        self.lost_nodes = frozenset({b.NODE})
+        self.pods[self.status.live.pod_uid] = b.deleted(self.pod)
+        self.settle()
+        self.lost_nodes = frozenset()
+        return self
+
+    def never_start(self):
+        """Its image never comes, and the kubelet gives up on it when told to."""
+        self.place(b.waiting_pod("ErrImagePull", "no such tag"))
+        while not Pod.of(self.pod).interrupted_at:
+            self.wait(1)
+        gone = b.past_deadline(b.exited_pod(137, None, reason="ContainerStatusUnknown", started=None))
+        return self.show(self.pod | {"status": gone["status"]})
+
+    # ---- The controller ----
+
+    def settle(self):
+        for _ in range(50):
+            before = (self.run, dict(self.pods), dict(self.claims), self.ledger)
+            self._pass()
+            due = self._wake_at and self._wake_at <= b.at(self.now)
+            if before == (self.run, self.pods, self.claims, self.ledger) and not due:
+                return self
+        raise AssertionError("the passes never come to rest")
+
+    def _pass(self):
+        run, now = Run.of(self.run), b.at(self.now)
+        applicants = [*self.rivals, *filter(None, [applicant(run)])]
+        self.ledger = admission.decide(admission.Snapshot(now, self.ledger, applicants)).ledger or Ledger()
+        unsaved = logs_to_save(run, map(Pod.of, self.pods.values()))
+        decision = b.look(
+            self.run,
+            *self.pods.values(),
+            now=self.now,
+            claims=tuple(map(Claim.of, self.claims.values())),
+            ledger=self.ledger,
+            logs={pod.meta.uid: f"output of {pod.meta.name}" for pod in unsaved},
+            refusals=self._refusals.of(run.ref),
+            nodes_out_of_service=self.lost_nodes,
+        )
+        results = [(action, self.refuses.get(type(action)) or self._perform(action)) for action in decision.actions]
+        self._wake_at = min(
+            filter(None, (decision.wake_at, self._refusals.update(run.ref, results, now))), default=None
+        )
+        if decision.status != run.status:
+            self._write(b.written(self.run, decision))
+            self.events += decision.events
+            self.decisions.append((run.status, decision))
+
+    def _write(self, run):
+        self.run = b.merged(run, {"metadata": {"resourceVersion": str(int(run["metadata"]["resourceVersion"]) + 1)}})
+
+    def _perform(self, action):
+        match action:
+            case actions.MarkRun(_, guarded, first_uid):
+                marks = {"finalizers": ["tenure.dev/cleanup"] if guarded else None}
+                self._write(
+                    b.merged(self.run, {"metadata": marks | {"annotations": {"tenure.dev/first-uid": first_uid}}})
+                )
+            case actions.CreatePod(manifest):
+                assert (
+                    not any(Pod.of(pod).may_be_alive and Pod.of(pod).held for pod in self.pods.values())
+                    or self.lost_nodes
+                )
+                self.made.append(manifest)
+                uid = f"pod{len(self.made)}"
+                self.pods[uid] = b.created(manifest, uid, self.now) | {"status": {}}
+            case actions.CreateClaim(manifest):
+                self.claims["claim-uid"] = b.created(manifest, "claim-uid", self.now)
+            case actions.RetainClaim(claim, until):
+                self.claims[claim.meta.uid] = b.annotated(
+                    self.claims[claim.meta.uid], "expires-at", format_instant(until)
+                )
+            case actions.DeleteClaim(claim):
+                del self.claims[claim.meta.uid]
+            case _:
+                uid = action.pod.meta.uid
+                self.pods[uid] = _changed(self.pods[uid], action, self.now)
+                if Pod.of(self.pods[uid]).meta.deleting and not Pod.of(self.pods[uid]).held:
+                    del self.pods[uid]
+
+
+def _changed(pod, action, now):
+    match action:
+        case actions.LiftGate():
+            return b.merged(pod, {"spec": {"schedulingGates": None}})
+        case actions.TightenDeadline(_, seconds):
+            return b.with_deadline(pod, seconds)
+        case actions.InterruptPod():
+            return b.interrupted(pod, now)
+        case actions.DeletePod():
+            return b.deleted(pod)
+        case actions.ReleasePod():
+            return b.released(pod)

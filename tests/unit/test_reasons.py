@@ -1,0 +1,63 @@
+import pytest
+
+from tenure.api.reasons import Reason
+from tenure.lifecycle.actions import CreatePod
+from tests.unit import builders as b
+from tests.unit.story import INVALID, QUOTA, Story, hooks
+
+
+def restored():
+    story = Story().start()
+    story.run, story.pods = b.merged(story.run, {"metadata": {"uid": "copy"}}), {}
+    return story.settle()
+
+
+def unschedulable():
+    story = Story()
+    return story.show(story.pod | {"status": b.unschedulable_pod()["status"]})
+
+
+def stopped(cause, code, after=0, **spec):
+    story = Story(**spec).start().wait(after)
+    return story.show(story.ended(cause, code))
+
+
+WAYS = {
+    "WaitingForLock": lambda: Story(locks=[{"name": "db"}]),
+    "WaitingForQuota": lambda: Story(refuses={CreatePod: QUOTA}),
+    "SettingUp": lambda: Story(hooks=hooks("setup")),
+    "Starting": Story,
+    "Unschedulable": unschedulable,
+    "ImageUnavailable": lambda: Story().place(b.waiting_pod("ErrImagePull")),
+    "ConfigMissing": lambda: Story().place(b.waiting_pod("CreateContainerConfigError")),
+    "Working": lambda: Story().start(),
+    "Stopping": lambda: Story().start().cancel(),
+    "Verifying": lambda: Story(hooks=hooks("verify")).work(5),
+    "Requested": lambda: Story().pause(),
+    "Backoff": lambda: Story(retry={}).evict(),
+    "Completed": lambda: Story().work(5),
+    "LeaseExpired": lambda: Story().hang(),
+    "AttemptTimeout": lambda: Story(lease={"perAttempt": 5}).hang(),
+    "HeartbeatLost": lambda: stopped("heartbeat", 143, after=5, timeouts={"heartbeat": 5}),
+    "WaitTimeout": lambda: Story(timeouts={"wait": 5}).wait(5),
+    "TotalTimeout": lambda: Story(timeouts={"total": 5}).wait(6),
+    "Cancelled": lambda: Story().cancel(),
+    "Deleted": lambda: Story().delete(),
+    "Error": lambda: Story().work(5, code=1),
+    "OOMKilled": lambda: Story().work(5, code=137, reason="OOMKilled"),
+    "StartError": lambda: stopped("start-error", 127),
+    "StartTimeout": lambda: Story(timeouts={"start": 5}).never_start(),
+    "Evicted": lambda: Story().evict(),
+    "NodeLost": lambda: Story().lose_node(),
+    "SetupFailed": lambda: Story(hooks=hooks("setup")).work(5, code=1),
+    "VerifyFailed": lambda: Story(hooks=hooks("verify")).work(5).work(5, code=1),
+    "Rejected": lambda: Story(refuses={CreatePod: INVALID}),
+    "Restored": restored,
+}
+
+
+@pytest.mark.parametrize("reason", Reason)
+def test_every_reason_is_reached_and_announced_once(reason):
+    story = WAYS[reason]()
+    assert [event.reason for event in story.events].count(reason) == 1
+    assert not story.status.finished or story.cleanup.reason == "Done"
