@@ -27,6 +27,7 @@ class Witness:
         self._processes = defaultdict(list)
         self._last_under_lock = {}
         self._fence = 0
+        self._holders = set()
         api.watchers.append(self._written)
 
     # ---- Passes ----
@@ -71,6 +72,9 @@ class Witness:
             return
         processes = self._processes[uid]
         self.require(before is None or status.lease_used >= before.status.lease_used, f"{name} got lease time back")
+        if not status.live:
+            worked = self._worked(uid)
+            self.require(status.lease_used >= worked, f"{name} is charged {status.lease_used}, but worked {worked}")
         if status.finished:
             working = [each.pod for each in processes if each.alive and each.hook not in _END_HOOKS]
             self.require(not working, f"{name} has ended while {working} is alive")
@@ -83,8 +87,8 @@ class Witness:
         if not claim.meta.deleting:
             return
         name, run = claim.meta.name, self._runs[claim.run.uid]
-        exists = any(uid_of(each) == claim.run.uid for each in self.api.all(RUNS))
-        self.require(run.status.finished or not exists, f"claim {name} is deleted under its run")
+        over = run.status.finished and not self._end_hooks_left(claim.run.uid)
+        self.require(over or not self._exists(claim.run.uid), f"claim {name} is deleted under its run")
         self.require(not claim.expires_at or claim.expires_at <= self.world.now(), f"claim {name} has not expired")
         if claim.expires_at:
             self.reached.add("an expired claim")
@@ -93,6 +97,13 @@ class Witness:
         self.require(ledger["fence"] >= self._fence, "the ledger's fence went back")
         self.require(not (gone and ledger["holders"]), "a ledger with holders was deleted")
         self._fence = ledger["fence"]
+        holders = {holder["uid"] for holder in ledger["holders"]}
+        for uid in self._holders - holders:
+            alive = [each.pod for each in self._processes[uid] if each.alive]
+            self.require(not alive, f"locks are released while {alive} is alive")
+            over = self._runs[uid].status.finished and not self._end_hooks_left(uid)
+            self.require(over or not self._exists(uid), f"{self._runs[uid].meta.name} loses its locks too early")
+        self._holders = holders
 
     # ---- Processes ----
 
@@ -121,6 +132,7 @@ class Witness:
             self.require(agents and agents[-1].succeeded, f"{pod} has no success to verify")
 
     def _check_lock(self, process, lock):
+        self.require(process.run_uid in self._holders, f"{process.pod} starts without holding {lock}")
         self.require(process.fence, f"{process.pod} starts without a fence")
         if other := self._last_under_lock.get(lock):
             self.require(not other.alive, f"{process.pod} starts while {other.pod} is alive, and both need {lock}")
@@ -132,9 +144,7 @@ class Witness:
         self._last_under_lock[lock] = process
 
     def ended(self, process):
-        """Working time runs until SIGTERM, so the grace is not in it."""
-        agents = (each for each in self._processes[process.run_uid] if each.hook is None)
-        worked = sum((each.stopped_at - each.started_at for each in agents if each.stopped_at), timedelta())
+        worked = self._worked(process.run_uid)
         self.require(worked <= self._lease(process.run_uid), f"with {process.pod}, the agent has worked {worked}")
 
     # ---- The end ----
@@ -147,10 +157,7 @@ class Witness:
             self.require(status.finished and status.settled, f"{name} is stuck: {status.reason}, {status.message}")
             self.require(not run.meta.finalizers, f"{name} keeps its finalizer")
             self.require(run.controls.ttl_after_finished is None, f"{name} has outlived its time to live")
-            if status.pods_made and not run.is_copy:
-                for hook in self._hooks(run.meta.uid).keys() & _END_HOOKS:
-                    outcomes = {each.name: each.outcome for each in status.hooks}
-                    self.require(outcomes.get(hook), f"the {hook} hook of {name} was forgotten")
+            self.require(run.is_copy or not self._end_hooks_left(run.meta.uid), f"a hook of {name} was forgotten")
 
         kept_for_logs = {run.status.attempts[-1].pod_uid for run in runs if run.status.attempts and not run.is_copy}
         for pod in map(Pod.of, self.api.all(PODS)):
@@ -174,6 +181,19 @@ class Witness:
     def check_empty(self):
         left = [name_of(raw) for kind in (RUNS, PODS, CLAIMS, LEDGERS, "configmaps") for raw in self.api.all(kind)]
         self.require(not left, f"with every run deleted, {left} is left")
+
+    def _worked(self, uid):
+        """Working time runs until SIGTERM, so the grace is not in it."""
+        agents = (each for each in self._processes[uid] if each.hook is None and each.stopped_at)
+        return sum((each.stopped_at - each.started_at for each in agents), timedelta())
+
+    def _exists(self, uid):
+        return any(uid_of(each) == uid for each in self.api.all(RUNS))
+
+    def _end_hooks_left(self, uid):
+        status = self._runs[uid].status
+        over = {hook.name for hook in status.hooks if hook.outcome}
+        return status.pods_made > 0 and any(name in self._hooks(uid) and name not in over for name in _END_HOOKS)
 
     def _lease(self, uid):
         return parse_duration(self._specs[uid]["lease"]["duration"])

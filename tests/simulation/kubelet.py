@@ -187,10 +187,10 @@ class _Worker:
         pod = self.api.get(PODS, self.name)
         return pod is not None and not is_deleting(pod)
 
-    async def _next_change(self, timeout=None):
+    async def _next_change(self, within_seconds=None):
         self.changed.clear()
         with suppress(TimeoutError):
-            async with asyncio.timeout(timeout):
+            async with asyncio.timeout(within_seconds):
                 await self.changed.wait()
 
     def _write_state(self, phase, cause=None, **state):

@@ -1,6 +1,7 @@
 """What people and bad luck do to a cluster. Each event is a method, and those that last undo themselves."""
 
 from tenure.api import names
+from tenure.lifecycle.snapshot import Run
 from tests.simulation.api import (
     CLAIMS,
     LEDGERS,
@@ -13,6 +14,7 @@ from tests.simulation.api import (
     is_deleting,
     name_of,
     node_of,
+    uid_of,
 )
 from tests.simulation.cluster import FOREGROUND
 from tests.simulation.replica import Replica
@@ -25,7 +27,7 @@ _WEIGHTS = {
     "delete": 1,
     "delete_in_foreground": 1,
     "strip_and_delete": 2,
-    "apply_copy": 1,
+    "apply_copy": 3,
     "evict": 3,
     "force_delete": 3,
     "silence_node": 2,
@@ -93,7 +95,9 @@ class Storm:
             self.api.delete(RUNS, name_of(run))
 
     async def strip_and_delete(self):
-        if run := self._some_run():
+        """Often just as a pod is recorded, when the run's status and the ledger disagree."""
+        recorded = self.world.chance(0.5) and await self._next_recorded_run()
+        if run := recorded or self._some_run():
             self._wipe_out(RUNS, run)
 
     async def apply_copy(self):
@@ -113,6 +117,15 @@ class Storm:
     def _back_up(self, kind, raw, gone):
         if kind == RUNS and raw.get("status", {}).get("podsMade"):
             self._backups[name_of(raw)] = raw
+
+    async def _next_recorded_run(self):
+        for _ in range(500):
+            gated = {uid_of(pod) for pod in self.api.all(PODS) if pod["spec"].get("schedulingGates")}
+            for run in self.api.all(RUNS) if gated else ():
+                if (live := Run.of(run).status.live) and live.pod_uid in gated:
+                    return run
+            await self.world.sleep(0.01, 0.03)
+        return None
 
     def _some_run(self):
         runs = self.api.all(RUNS)
