@@ -717,7 +717,8 @@ spec:
                             rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(set, set)'
                         maxItems: 32
                         type: array
-                        description: Secrets and ConfigMaps, on top of the agent's. The agent never sees them.
+                        description: More Secrets and ConfigMaps, for the hook's pod alone. As on any container, env outranks
+                          them.
                     required:
                     - command
                     type: object
@@ -900,7 +901,8 @@ spec:
                             rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(set, set)'
                         maxItems: 32
                         type: array
-                        description: Secrets and ConfigMaps, on top of the agent's. The agent never sees them.
+                        description: More Secrets and ConfigMaps, for the hook's pod alone. As on any container, env outranks
+                          them.
                     required:
                     - command
                     type: object
@@ -1083,7 +1085,8 @@ spec:
                             rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(set, set)'
                         maxItems: 32
                         type: array
-                        description: Secrets and ConfigMaps, on top of the agent's. The agent never sees them.
+                        description: More Secrets and ConfigMaps, for the hook's pod alone. As on any container, env outranks
+                          them.
                     required:
                     - command
                     type: object
@@ -1266,7 +1269,8 @@ spec:
                             rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(set, set)'
                         maxItems: 32
                         type: array
-                        description: Secrets and ConfigMaps, on top of the agent's. The agent never sees them.
+                        description: More Secrets and ConfigMaps, for the hook's pod alone. As on any container, env outranks
+                          them.
                     required:
                     - command
                     type: object
@@ -2682,9 +2686,10 @@ spec:
                 items:
                   properties:
                     kind:
-                      const: Lock
                       description: What sort of thing is awaited.
                       type: string
+                      enum:
+                      - Lock
                     key:
                       description: Its name.
                       maxLength: 317
@@ -3045,6 +3050,14 @@ spec:
                       - lease
                       - startBy
                       type: object
+                    startedAt:
+                      format: date-time
+                      type: string
+                      description: When the first of them started.
+                    finishedAt:
+                      format: date-time
+                      type: string
+                      description: When its outcome was recorded.
                   required:
                   - name
                   type: object

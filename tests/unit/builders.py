@@ -238,7 +238,7 @@ def expiring(claim, when):
 def refused(obstacle, message="no", retry=5, action=None):
     """A snapshot's refusals. Unless told otherwise, it was the agent's pod that was refused."""
     action = action or CreatePod({})
-    return {type(action): Refusal(action, obstacle, message, at(retry))}
+    return {type(action): Refusal(action, obstacle, message, at(0), at(retry))}
 
 
 def look(run, *pods, now, **more):

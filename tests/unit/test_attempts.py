@@ -224,3 +224,7 @@ def test_each_pod_that_had_to_go_left_its_log():
 def test_a_pod_that_is_kept_keeps_its_own_log():
     story = Story().work(5)
     assert (list(story.pods), story.status.attempts[0].log) == (["pod1"], None)
+
+
+def test_time_on_a_node_is_not_counted_as_waiting():
+    assert Story(retry={}, timeouts={"wait": 30, "start": 60}).never_start().state == ("Paused", "Backoff")

@@ -209,3 +209,8 @@ def test_a_sidecars_end_is_not_the_agents():
 
 def test_a_kubelet_that_turns_away_a_started_pod_proves_nothing():
     assert not look(WORKING, b.turned_away_pod(), now=40).status.finished
+
+
+def test_passing_its_own_storage_limit_is_the_agents_failure_and_no_eviction():
+    message = "Pod ephemeral local storage usage exceeds the total limit of containers 10Gi. "
+    assert look(WORKING, b.failed(SIGNALLED, "Evicted", message), now=30).status.reason == "Error"

@@ -203,3 +203,29 @@ def test_a_hook_has_its_own_image_and_secrets_and_no_heartbeat():
     container = story.work(5).container
     assert (container["image"], container["envFrom"], "args" in container) == ("tools:1", [keys, admin], False)
     assert (story.env["USER"], story.env["HOST"], "--heartbeat-ms" in container["command"]) == ("admin", "db", False)
+
+
+def test_an_outage_uses_up_none_of_the_cleanups_patience():
+    story = Story(hooks=hooks("cleanup"), workspace={}, locks=[{"name": "db"}]).work(5).start().wait(1)
+    ended = story.ended("exit", 0)
+    story.now += 1000
+    assert story.show(ended).cleanup.reason == "Done"
+
+
+def test_one_refusal_after_an_outage_does_not_skip_the_rollback():
+    story = Story(hooks=hooks("collect", "cleanup")).work(5).start().wait(1).refuse(CreatePod, QUOTA)
+    ended = story.ended("exit", 0)
+    story.now += 1000
+    story.show(ended).refuses.clear()
+    assert story.wait(5).roles[-1] == "cleanup"
+
+
+def test_a_setup_that_was_evicted_has_still_touched_the_workspace():
+    story = Story(hooks=hooks("setup", "collect"), workspace={"retain": "Always"}).evict().cancel()
+    assert (story.roles[-1], story.has_claim) == ("collect", True)
+    assert story.work(1).claims
+
+
+def test_a_cleanup_that_cannot_start_gets_a_try_without_the_claim_even_after_an_eviction():
+    story = reaching("cleanup").evict().never_start()
+    assert (story.roles[-3:], story.has_claim) == (["cleanup"] * 3, False)

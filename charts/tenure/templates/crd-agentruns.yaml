@@ -720,7 +720,8 @@ spec:
                             rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(set, set)'
                         maxItems: 32
                         type: array
-                        description: Secrets and ConfigMaps, on top of the agent's. The agent never sees them.
+                        description: More Secrets and ConfigMaps, for the hook's pod alone. As on any container, env outranks
+                          them.
                     required:
                     - command
                     type: object
@@ -903,7 +904,8 @@ spec:
                             rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(set, set)'
                         maxItems: 32
                         type: array
-                        description: Secrets and ConfigMaps, on top of the agent's. The agent never sees them.
+                        description: More Secrets and ConfigMaps, for the hook's pod alone. As on any container, env outranks
+                          them.
                     required:
                     - command
                     type: object
@@ -1086,7 +1088,8 @@ spec:
                             rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(set, set)'
                         maxItems: 32
                         type: array
-                        description: Secrets and ConfigMaps, on top of the agent's. The agent never sees them.
+                        description: More Secrets and ConfigMaps, for the hook's pod alone. As on any container, env outranks
+                          them.
                     required:
                     - command
                     type: object
@@ -1269,7 +1272,8 @@ spec:
                             rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(set, set)'
                         maxItems: 32
                         type: array
-                        description: Secrets and ConfigMaps, on top of the agent's. The agent never sees them.
+                        description: More Secrets and ConfigMaps, for the hook's pod alone. As on any container, env outranks
+                          them.
                     required:
                     - command
                     type: object
@@ -2685,9 +2689,10 @@ spec:
                 items:
                   properties:
                     kind:
-                      const: Lock
                       description: What sort of thing is awaited.
                       type: string
+                      enum:
+                      - Lock
                     key:
                       description: Its name.
                       maxLength: 317
@@ -3048,6 +3053,14 @@ spec:
                       - lease
                       - startBy
                       type: object
+                    startedAt:
+                      format: date-time
+                      type: string
+                      description: When the first of them started.
+                    finishedAt:
+                      format: date-time
+                      type: string
+                      description: When its outcome was recorded.
                   required:
                   - name
                   type: object

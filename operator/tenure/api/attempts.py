@@ -82,7 +82,7 @@ class Hook(Model):
     env: Env | None = None
     """Environment variables, on top of the agent's."""
     env_from: EnvFrom | None = None
-    """Secrets and ConfigMaps, on top of the agent's. The agent never sees them."""
+    """More Secrets and ConfigMaps, for the hook's pod alone. As on any container, env outranks them."""
 
 
 class Hooks(Model):

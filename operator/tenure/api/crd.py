@@ -37,6 +37,8 @@ def _structural(node: Json, definitions: Json) -> Json:
         return _structural(definitions[node.pop("$ref").rpartition("/")[2]] | node, definitions)
 
     node.pop("title", None)
+    if "const" in node:
+        node["enum"] = [node.pop("const")]
     default = node.pop("default", None)
     if "description" in node:
         node["description"] = " ".join(node["description"].split())

@@ -29,4 +29,5 @@ POD_FINALIZER = f"{GROUP}/outcome"
 SCHEDULING_GATE = f"{GROUP}/recorded"
 
 CONTAINER = "agent"
+WORKSPACE_VOLUME = "tenure-claim"
 WATCHDOG_CONFIG_MAP = "tenure-watchdog"

@@ -75,6 +75,10 @@ class HookStatus(Model):
     """How many pods it has had."""
     sandbox: Sandbox | None = None
     """The latest of them."""
+    started_at: Instant | None = None
+    """When the first of them started."""
+    finished_at: Instant | None = None
+    """When its outcome was recorded."""
 
 
 class WorkspaceStatus(Model):
@@ -201,12 +205,12 @@ class RunStatus(Model):
     def anything_started(self) -> bool:
         """Whether the agent or the setup hook has, or unseen on a lost node may have, touched anything."""
         setup = self.hook(HookName.SETUP)
-        return bool(self.started_at or self.lease_used or (setup and setup.sandbox and setup.sandbox.started_at))
+        return bool(self.started_at or self.lease_used or (setup and setup.started_at))
 
     @property
     def last_activity(self) -> datetime:
-        """When a finished run, or the last of its sandboxes, ended."""
-        return max(filter(None, (self.finished_at, *(sandbox.ended_at for sandbox in self.sandboxes))))
+        """When the controller last took a finished run a step further, which after an outage is long after the fact."""
+        return max(filter(None, (self.finished_at, *(hook.finished_at for hook in self.hooks))))
 
     def hook(self, name: HookName) -> HookStatus | None:
         return next((hook for hook in self.hooks if hook.name is name), None)

@@ -39,7 +39,7 @@ class Applier:
                 marks["finalizers"] = [*others, names.RUN_FINALIZER] if guarded else others
                 await self._patch(RUNS, meta, marks | {"resourceVersion": meta.version})
             case actions.DeleteRun(meta):
-                await self.client.delete(RUNS, meta.namespace, meta.name, uid=meta.uid, version=meta.version)
+                await self._delete(RUNS, meta, if_unchanged=True)
             case actions.CreatePod(manifest):
                 await self._create_pod(manifest)
             case actions.LiftGate(pod):
@@ -75,13 +75,13 @@ class Applier:
         namespace, name = manifest["metadata"]["namespace"], manifest["metadata"]["name"]
         try:
             self.cache.claims.put(await self.client.create(CLAIMS, manifest))
-        except ConflictError as error:
+        except ConflictError:
             # Usually our own, from a request whose answer was lost.
             if raw := await self.client.get(CLAIMS, namespace, name):
                 self.cache.claims.put(raw)
             claim = self.cache.claims.get(raw["metadata"]["uid"]) if raw else None
             if claim is None or claim.meta.deleting:
-                raise ApiError(error.status, str(error)) from error
+                raise
 
     async def _patch(
         self, resource: Resource, meta: Meta, metadata: Json | None = None, spec: Json | None = None
@@ -97,9 +97,15 @@ class Applier:
     async def _keep_answer(self, resource: Resource, meta: Meta, request: Awaitable[Json]) -> None:
         store = self.cache.stores[resource]
         try:
-            store.put(await request)
+            answer = await request
         except NotFoundError:
             store.drop(meta.uid)
+            return
+        # Some kinds answer a deletion that is complete with a Status.
+        if answer.get("kind") == "Status":
+            store.drop(meta.uid)
+        else:
+            store.put(answer)
 
 
 def _annotation(key: str, value: str | None) -> Json:

@@ -121,8 +121,8 @@ class Cache:
         self._queue(run.ref)
         if run.locks:
             self._queue(NamespaceKey(namespace, Chore.LOCKS))
-        if run.is_copy:
-            self._queue(RunRef(namespace, run.meta.name, run.original_uid))
+        for claim in self.claims.group(run.original_uid) if run.is_copy else ():
+            self._queue_run(claim.run)
         if not self.runs.group(namespace):
             self._queue(NamespaceKey(namespace, Chore.WATCHDOG))
 

@@ -15,6 +15,9 @@ from tenure.controller.clock import Clock
 from tenure.lifecycle.audit import under_lease
 from tenure.lifecycle.plan import Decision
 
+# The result for a run that went with its finalizer stripped, and so without its hooks.
+VANISHED = "Vanished"
+
 _LATENCY_BUCKETS = (0.01, 0.05, 0.1, 0.25, 0.42, 0.5, 1, 2, 3, 5, 10, 30, 120, 600)
 _WAIT_BUCKETS = (0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, 3600, 6 * 3600)
 _PASS_BUCKETS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
@@ -67,11 +70,15 @@ class Metrics:
         # A series that first appears at 1 shows no increase.
         for kind in ("Pod", "Claim", "Lock"):
             self.orphans.labels(kind)
-        for result in set(Cleanup) - {Cleanup.PENDING}:
+        for result in {*Cleanup, VANISHED} - {Cleanup.PENDING}:
             self._cleanups.labels(result)
         for phase in FINAL_PHASES:
             for reason in REASONS[phase]:
                 self._finished.labels(phase, reason)
+
+    def count_cleanup(self, result: str) -> None:
+        self._cleanups.labels(result).inc()
+        self._results[result] += 1
 
     def count(self, before: RunStatus, written: Decision) -> None:
         status = written.status
@@ -81,8 +88,7 @@ class Metrics:
             self._lock_wait.observe((self._clock() - before.waiting_since) / SECOND)
         cleanup = status.condition(ConditionType.CLEANED_UP)
         if cleanup and status.finished_at and status.settled and not before.settled:
-            self._cleanups.labels(cleanup.reason).inc()
-            self._results[cleanup.reason] += 1
+            self.count_cleanup(cleanup.reason)
             self._cleanup_time.observe((self._clock() - status.finished_at) / SECOND)
         for teardown in written.teardowns:
             self._reaped.inc(teardown.reaped)

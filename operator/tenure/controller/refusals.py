@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from http import HTTPStatus
-from itertools import islice
 
 from tenure.api.meta import RunRef
 from tenure.controller.queue import backoff
@@ -22,7 +21,7 @@ _OBSTACLES = (
 _REFUSED = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY)
 # Names a pod that was never made, and differs with every try.
 _GENERATED_NAME = re.compile(r'^(pods|Pod) "[^"]*" is (forbidden|invalid): ')
-_CREATIONS = (CreatePod, CreateClaim)
+CREATIONS = (CreatePod, CreateClaim)
 # Each run that gets through changes the quota again, and so wakes the next few.
 _WOKEN_BY_QUOTA = 4
 
@@ -32,10 +31,22 @@ class WatchdogRefusedError(ApiError):
 
 
 def obstacle_of(action: Action, error: ApiError) -> Obstacle:
-    if error.status not in _REFUSED or not isinstance(action, _CREATIONS):
+    if error.status not in _REFUSED or not isinstance(action, CREATIONS):
         return Obstacle.OTHER
     otherwise = Obstacle.MISSING if isinstance(error, WatchdogRefusedError) else Obstacle.INVALID
     return next((obstacle for words, obstacle in _OBSTACLES if words.search(str(error))), otherwise)
+
+
+def _hook_of(action: Action) -> str | None:
+    return action.hook if isinstance(action, CreatePod) else None
+
+
+def _refusal(action: Action, error: ApiError, earlier: Refusal | None, now: datetime) -> Refusal:
+    since, failures = now, 1
+    if earlier and _hook_of(earlier.action) == _hook_of(action):
+        since, failures = earlier.since, earlier.failures + 1
+    message = _GENERATED_NAME.sub("", str(error))
+    return Refusal(action, obstacle_of(action, error), message, since, now + backoff(failures), failures)
 
 
 class Refusals:
@@ -49,19 +60,15 @@ class Refusals:
         """Takes in one pass's results, and returns when they call for another pass."""
         before, results = self.of(run), list(results)
         # A creation that was not tried is waiting out its backoff. Any other action is simply no longer needed.
-        untried = set(_CREATIONS) - {type(action) for action, _ in results}
+        untried = set(CREATIONS) - {type(action) for action, _ in results}
         after = {kind: refusal for kind, refusal in before.items() if kind in untried}
         wake_at = []
         for action, error in results:
             if error:
-                earlier, obstacle = before.get(type(action)), obstacle_of(action, error)
-                failures = earlier.failures + 1 if earlier else 1
-                refusal = Refusal(
-                    action, obstacle, _GENERATED_NAME.sub("", str(error)), now + backoff(failures), failures
-                )
-                after[type(action)] = refusal
+                earlier = before.get(type(action))
+                refusal = after[type(action)] = _refusal(action, error, earlier, now)
                 # A new obstacle is news for the decision, which may put it in the status or try another way.
-                news = earlier is None or earlier.obstacle is not obstacle or isinstance(action, _CREATIONS)
+                news = earlier is None or earlier.obstacle is not refusal.obstacle or isinstance(action, CREATIONS)
                 wake_at.append(now if news else refusal.retry_at)
         if after:
             self._by_run[run] = after
@@ -74,13 +81,15 @@ class Refusals:
 
     def end_quota_backoff(self, namespace: str, now: datetime) -> list[RunRef]:
         """Lets the runs that have waited longest for the namespace's quota try again, and returns them."""
-        waiting = (
-            (run, kind)
+        waiting = [
+            (run, refusal)
             for run, refusals in self._by_run.items()
-            for kind, refusal in refusals.items()
+            for refusal in refusals.values()
             if run.namespace == namespace and refusal.obstacle is Obstacle.QUOTA and refusal.retry_at > now
-        )
-        woken = list(islice(waiting, _WOKEN_BY_QUOTA))
-        for run, kind in woken:
-            self._by_run[run][kind] = replace(self._by_run[run][kind], retry_at=now)
+        ]
+        # A hook finishes work that has begun, so it goes before any agent, and without a race against one.
+        hooks = [(run, refusal) for run, refusal in waiting if _hook_of(refusal.action)]
+        woken = (hooks or waiting)[:_WOKEN_BY_QUOTA]
+        for run, refusal in woken:
+            self._by_run[run][type(refusal.action)] = replace(refusal, retry_at=now)
         return [run for run, _ in woken]

@@ -8,7 +8,7 @@ from tenure.controller.apply import Applier
 from tenure.controller.events import Announcer
 from tenure.controller.gather import Gatherer
 from tenure.controller.metrics import Metrics
-from tenure.controller.refusals import Refusals
+from tenure.controller.refusals import CREATIONS, Refusals
 from tenure.kube.client import ApiError, ConflictError, NotFoundError
 from tenure.kube.resources import RUNS
 from tenure.lifecycle.actions import Action
@@ -39,11 +39,9 @@ class Runs:
         """One action's failure holds up neither the others nor the status."""
         try:
             await self.applier.perform(action)
-        except ConflictError:
-            pass  # The object has changed, and that change will queue the next pass.
-        except NotFoundError:
-            await self._catch_up(run)
         except ApiError as error:
+            if isinstance(error, ConflictError | NotFoundError) and not isinstance(action, CREATIONS):
+                return None  # The object has changed, and that change will queue the next pass.
             self.metrics.refusals.labels(type(action).__name__).inc()
             where = {"namespace": run.meta.namespace, "run": run.meta.name}
             log.warning("An action failed", extra=where | {"action": type(action).__name__, "error": str(error)})

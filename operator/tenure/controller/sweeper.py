@@ -4,17 +4,17 @@ The queue starts only after a full listing, the cache holds only what tenure mad
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from tenure.api import names
 from tenure.api.meta import RunRef
 from tenure.controller.apply import Applier
 from tenure.controller.clock import Clock
-from tenure.controller.metrics import Metrics
+from tenure.controller.metrics import VANISHED, Metrics
 from tenure.kube.client import ConflictError
 from tenure.kube.resources import RUNS
-from tenure.lifecycle.actions import DeleteClaim, ReleasePod
+from tenure.lifecycle.actions import DeleteClaim, ReleasePod, RetainClaim
 from tenure.lifecycle.orphans import sweep
 
 
@@ -23,12 +23,15 @@ class Sweeper:
     applier: Applier
     metrics: Metrics
     clock: Clock
+    # What has been counted for each run, since an action can be repeated before the cache shows its effect.
+    _counted: dict[RunRef, set[str]] = field(default_factory=dict)
 
     async def sweep(self, ref: RunRef) -> datetime | None:
-        """For a run that the cache does not have."""
         cache = self.applier.cache
-        pods, claims = cache.pods_of(ref), cache.claims_of(ref)
-        if not pods and not claims:
+        pods = [pod for pod in cache.pods_of(ref) if pod.run == ref]
+        claims = [claim for claim in cache.claims_of(ref) if claim.run == ref]
+        if cache.runs.get(ref.uid) or not (pods or claims):
+            self._counted.pop(ref, None)
             return None
         # The cache may simply not have seen the run yet.
         raw = await self.applier.client.get(RUNS, ref.namespace, ref.name) if ref.name else None
@@ -44,7 +47,15 @@ class Sweeper:
                 await self.applier.perform(action)
             # A pod kept for its logs and a claim that has expired were both left on purpose.
             if isinstance(action, ReleasePod):
-                self.metrics.orphans.labels("Pod").inc()
-            elif isinstance(action, DeleteClaim) and not action.claim.expires_at:
-                self.metrics.orphans.labels("Claim").inc()
+                self._count(ref, "Pod", action.pod.meta.uid)
+            elif isinstance(action, DeleteClaim | RetainClaim) and not action.claim.expires_at:
+                self._count(ref, "Claim", action.claim.meta.uid)
         return decision.wake_at
+
+    def _count(self, ref: RunRef, kind: str, uid: str) -> None:
+        counted = self._counted.setdefault(ref, set())
+        if not counted:
+            self.metrics.count_cleanup(VANISHED)
+        if uid not in counted:
+            counted.add(uid)
+            self.metrics.orphans.labels(kind).inc()

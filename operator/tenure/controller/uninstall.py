@@ -9,8 +9,8 @@ import argparse
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 from tenure.api.run import DesiredState
 from tenure.controller.apply import Applier
@@ -18,11 +18,12 @@ from tenure.controller.cache import Cache
 from tenure.controller.clock import wall_clock
 from tenure.controller.logs import log_as_json
 from tenure.controller.namespaces import Namespaces
-from tenure.kube.client import Client, ConflictError, NotFoundError
+from tenure.kube.client import ApiError, Client, NotFoundError
 from tenure.kube.resources import DEPLOYMENTS, PODS, RUNS, WATCHDOGS, Resource
 from tenure.lifecycle.orphans import abandon
 from tenure.sandbox.watchdog import Programs
 
+T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _LAST_STEPS_SECONDS = 30
@@ -39,9 +40,7 @@ class Uninstaller:
         await _repeat(self._cancel_runs, "every run to be cleaned up", patience_seconds)
         await _repeat(self._stop_controller, "the controller to stop", _LAST_STEPS_SECONDS)
         await _repeat(self._remove_leftovers, "the last sandboxes to go", _LAST_STEPS_SECONDS)
-        for copy in [copy for copy in self.cache.watchdogs if copy.ours]:
-            with suppress(NotFoundError, ConflictError):
-                await self.client.delete(WATCHDOGS, copy.meta.namespace, copy.meta.name, uid=copy.meta.uid)
+        await self._remove_bookkeeping()
         for claim in self.cache.claims:
             if claim.expires_at:
                 log.warning(
@@ -54,9 +53,8 @@ class Uninstaller:
         for run in runs:
             if not run.status.finished and run.controls.desired_state is not DesiredState.CANCELLED:
                 log.info("Cancelling", extra={"namespace": run.meta.namespace, "run": run.meta.name})
-                with suppress(NotFoundError):
-                    change = {"spec": {"desiredState": DesiredState.CANCELLED}}
-                    await self.client.patch(RUNS, run.meta.namespace, run.meta.name, change)
+                change = {"spec": {"desiredState": DesiredState.CANCELLED}}
+                await _attempt(self.client.patch(RUNS, run.meta.namespace, run.meta.name, change))
         return all(run.status.settled and not run.guarded for run in runs)
 
     async def _stop_controller(self) -> bool:
@@ -74,14 +72,29 @@ class Uninstaller:
         pods = list(self.cache.pods)
         actions = abandon(wall_clock(), list(self.cache.runs), pods, list(self.cache.claims))
         for action in actions:
-            with suppress(ConflictError):
-                await self.applier.perform(action)
+            await _attempt(self.applier.perform(action))
         return not actions and not any(pod.may_be_alive for pod in pods)
+
+    async def _remove_bookkeeping(self) -> None:
+        copies = [(WATCHDOGS, copy.meta) for copy in self.cache.watchdogs if copy.ours]
+        # A ledger with holders stays, so that a later install does not hand out locks that may still be in use.
+        ledgers = [(self.cache.ledger_resource, each.meta) for each in self.cache.ledgers if not each.ledger.holders]
+        for resource, meta in (*copies, *ledgers):
+            await _attempt(self.client.delete(resource, meta.namespace, meta.name, uid=meta.uid))
+
+
+async def _attempt(request: Awaitable[T]) -> T | None:
+    """One refusal must not keep the rest from being cleaned up, or the release from being removed."""
+    try:
+        return await request
+    except ApiError as error:
+        log.warning("A request failed", extra={"error": str(error)})
+        return None
 
 
 async def _repeat(step: Callable[[], Awaitable[bool]], what: str, seconds: float) -> None:
     give_up_at = asyncio.get_running_loop().time() + seconds
-    while not await step():
+    while not await _attempt(step()):
         if asyncio.get_running_loop().time() > give_up_at:
             log.warning("Gave up waiting for %s", what)
             return

@@ -52,6 +52,15 @@ def _error(status: int, body: bytes) -> ApiError:
     return kinds.get(status, ApiError)(status, message)
 
 
+# Only for a dropped connection or a hiccup: after that the queue backs off, and then decides afresh.
+_briefly_retried = retry(
+    retry=retry_if_exception(lambda error: isinstance(error, ApiError) and error.transient),
+    stop=stop_after_attempt(3) | stop_after_delay(2),
+    wait=wait_random_exponential(0.1),
+    reraise=True,
+)
+
+
 class Client:
     def __init__(self, api: ApiClient) -> None:
         self._api = api
@@ -121,6 +130,7 @@ class Client:
         options = {"preconditions": {"uid": uid, "resourceVersion": version}, "gracePeriodSeconds": 0 if now else None}
         return await self._request("DELETE", resource.path(namespace, name), body=options)
 
+    @_briefly_retried
     async def log_tail(self, namespace: str, pod: str, container: str, size: int) -> str:
         """The last `size` bytes of a finished container's output."""
         # The API can only count lines from the end, and a line can be of any length.
@@ -131,13 +141,7 @@ class Client:
                 tail = (tail + chunk)[-size:]
         return tail.decode(errors="replace")
 
-    # Only a brief retry, for a dropped connection or a hiccup: the queue backs off, and then decides afresh.
-    @retry(
-        retry=retry_if_exception(lambda error: isinstance(error, ApiError) and error.transient),
-        stop=stop_after_attempt(3) | stop_after_delay(2),
-        wait=wait_random_exponential(0.1),
-        reraise=True,
-    )
+    @_briefly_retried
     async def _request(
         self,
         method: str,

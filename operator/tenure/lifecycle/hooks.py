@@ -9,7 +9,7 @@ from tenure.api.status import HookOutcome, HookStatus, RunStatus, Sandbox, Stop
 from tenure.lifecycle import progress, stop
 from tenure.lifecycle.attempt import retry_or_finish
 from tenure.lifecycle.death import Death
-from tenure.lifecycle.plan import Plan, fit
+from tenure.lifecycle.plan import Plan
 from tenure.lifecycle.snapshot import Obstacle, Refusal
 from tenure.lifecycle.start import launch, task_for
 from tenure.lifecycle.supervise import supervise
@@ -73,7 +73,7 @@ def _refused(plan: Plan, settings: Settings, record: HookStatus, refusal: Refusa
     if record.name not in END_HOOKS:
         progress.report_refusal(plan, f"{record.name} hook's pod", refusal, _WHILE[record.name])
         return
-    give_up_at = plan.status.last_activity + hook_terms(plan.status, settings, record.name).start_timeout
+    give_up_at = refusal.since + hook_terms(plan.status, settings, record.name).start_timeout
     if refusal.obstacle in (Obstacle.INVALID, Obstacle.TERMINATING) or plan.has_come(give_up_at):
         _skip(plan, record, refusal.message)
     else:
@@ -81,8 +81,7 @@ def _refused(plan: Plan, settings: Settings, record: HookStatus, refusal: Refusa
 
 
 def _skip(plan: Plan, record: HookStatus, why: str) -> None:
-    message = fit(f"The {record.name} hook was skipped: {why.rstrip('.')}.")
-    plan.record_hook(record.but(outcome=HookOutcome.SKIPPED, message=message))
+    plan.end_hook(record, HookOutcome.SKIPPED, f"The {record.name} hook was skipped: {why.rstrip('.')}.")
 
 
 def follow(plan: Plan, settings: Settings, record: HookStatus, wanted: Stop | None) -> None:
@@ -95,10 +94,10 @@ def follow(plan: Plan, settings: Settings, record: HookStatus, wanted: Stop | No
     sandbox, death = supervise(plan, sandbox, terms, wanted)
     if sandbox.reason is Reason.UNSCHEDULABLE and plan.seen.now < terms.replace_at(sandbox.start_by):
         sandbox = sandbox.but(reason=Reason.EVICTED)  # It was not we who gave up on it.
-    record = record.but(sandbox=sandbox)
+    record = record.but(sandbox=sandbox, started_at=record.started_at or sandbox.started_at)
     plan.record_hook(record)
-    if name not in END_HOOKS and sandbox.stop and sandbox.stop.reason in stop.RUN_ENDINGS:
-        plan.record(stop=sandbox.stop)
+    if name not in END_HOOKS:
+        plan.record(stop=sandbox.stop if sandbox.stop and sandbox.stop.reason in stop.RUN_ENDINGS else None)
 
     if death is None:
         _report(plan, name, sandbox)
@@ -110,7 +109,8 @@ def follow(plan: Plan, settings: Settings, record: HookStatus, wanted: Stop | No
 
 def _deserves_another_try(plan: Plan, record: HookStatus, sandbox: Sandbox) -> bool:
     """Only what was not the hook's own doing does."""
-    had_claim = plan.status.anything_started and plan.seen.workspace is not None and record.tries == 1
+    pod = plan.seen.pod(sandbox.pod_uid)
+    had_claim = pod is not None and pod.on_workspace
     without_claim = record.name is HookName.CLEANUP and had_claim and _failed_to_start(sandbox)
     return record.tries < _MAX_TRIES and (sandbox.reason in _TAKEN_AWAY or without_claim)
 
@@ -128,9 +128,7 @@ def _report(plan: Plan, name: HookName, sandbox: Sandbox) -> None:
 def _conclude(plan: Plan, settings: Settings, record: HookStatus, death: Death) -> None:
     name, succeeded = record.name, death.reason is Reason.COMPLETED
     message = death.message if f"{name} hook" in death.message else f"The {name} hook failed. {death.message}"
-    plan.record_hook(
-        record.but(outcome=HookOutcome.SUCCEEDED if succeeded else HookOutcome.FAILED, message=fit(message))
-    )
+    plan.end_hook(record, HookOutcome.SUCCEEDED if succeeded else HookOutcome.FAILED, message)
     if name in END_HOOKS:
         return
     if death.reason in stop.RUN_ENDINGS:

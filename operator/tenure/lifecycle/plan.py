@@ -83,7 +83,7 @@ class Plan:
         self.record(finished_at=self.seen.now, waiting_since=None, waiting_for=None, ticket=None, retry_at=None)
         for hook in self.status.hooks:
             if hook.outcome is None:
-                self.record_hook(hook.but(outcome=HookOutcome.SKIPPED, message="The run ended first."))
+                self.end_hook(hook, HookOutcome.SKIPPED, "The run ended first.")
 
     def cleaning(self, message: str, verdict: Cleanup = Cleanup.PENDING) -> None:
         self.cleanup = verdict, fit(message)
@@ -91,6 +91,9 @@ class Plan:
     def record_hook(self, hook: HookStatus) -> None:
         by_name = {each.name: each for each in self.status.hooks} | {hook.name: hook}
         self.record(hooks=tuple(by_name.values()))
+
+    def end_hook(self, hook: HookStatus, outcome: HookOutcome, message: str) -> None:
+        self.record_hook(hook.but(outcome=outcome, message=fit(message), finished_at=self.seen.now))
 
     def stop(self, reason: Reason, message: str) -> Stop:
         return Stop(reason=reason, message=fit(message), at=self.seen.now)

@@ -88,6 +88,7 @@ class Refusal:
     action: Action
     obstacle: Obstacle
     message: str
+    since: datetime
     retry_at: datetime
     failures: int = 1
 

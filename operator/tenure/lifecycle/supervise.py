@@ -22,6 +22,8 @@ def supervise(plan: Plan, sandbox: Sandbox, terms: Terms, wanted: Stop | None) -
         sandbox = sandbox.but(stop=sandbox.stop or wanted)
 
     if death := death_of(plan, sandbox, pod, terms):
+        if sandbox.node_name:
+            plan.record(waiting_since=None)  # That wait ended when the pod was placed.
         plan.teardowns.append(death.teardown)
         ending = {"started_at": death.started_at, "ended_at": death.at, "stop": death.stop}
         return sandbox.but(**ending, reason=death.reason, exit_code=death.exit_code), death

@@ -1,5 +1,6 @@
 """Phrases that more than one decision puts in a status message."""
 
+import re
 import signal
 
 from tenure.api.reasons import Reason
@@ -9,6 +10,8 @@ from tenure.sandbox.report import Cause, Report
 from tenure.sandbox.terms import Terms
 
 _NODE_TROUBLE = ("DeletionByTaintManager", "DeletionByPodGC")
+# The kubelet calls these evictions too, but they are the agent's own doing.
+_OWN_STORAGE_LIMIT = re.compile("usage exceeds the total limit|exceeded its local ephemeral|EmptyDir volume .* exceeds")
 _SIGNAL_NAMES = {128 + each.value: each.name for each in signal.Signals}
 
 
@@ -17,6 +20,8 @@ def taken_away(pod: Pod) -> tuple[Reason, str]:
     note = pod.disruption or pod.failure
     if note is None:
         return Reason.EVICTED, "The pod was deleted from outside tenure"
+    if pod.disruption is None and _OWN_STORAGE_LIMIT.search(note.message):
+        return Reason.ERROR, f"The sandbox passed its own storage limit ({note.message.rstrip('. ')})"
     if note.reason in _NODE_TROUBLE:
         return Reason.NODE_LOST, f"Node {pod.node} was lost ({note.message.rstrip('.')})"
     return Reason.EVICTED, f"The pod was evicted ({(note.message or note.reason).rstrip('. ')})"

@@ -90,12 +90,12 @@ def _own_volumes(task: Task) -> tuple[list[Json], list[Json]]:
     volumes: list[Json] = []
     mounts: list[Json] = []
     if task.claim:
-        volumes.append({"name": "tenure-claim", "persistentVolumeClaim": {"claimName": task.claim}})
+        volumes.append({"name": names.WORKSPACE_VOLUME, "persistentVolumeClaim": {"claimName": task.claim}})
     for path, volume in _OWN_VOLUMES.items():
         if path in taken:
             continue
         if task.claim and path in _ON_THE_CLAIM:
-            mounts.append({"name": "tenure-claim", "mountPath": path, "subPath": _ON_THE_CLAIM[path]})
+            mounts.append({"name": names.WORKSPACE_VOLUME, "mountPath": path, "subPath": _ON_THE_CLAIM[path]})
         else:
             volumes.append(volume)
             mounts.append({"name": volume["name"], "mountPath": path})

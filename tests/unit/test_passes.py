@@ -1,0 +1,80 @@
+"""Whole passes of the controller, against an API that only answers."""
+
+import asyncio
+
+import pytest
+
+from tenure.controller.controller import Controller
+from tenure.kube.client import ConflictError, NotFoundError
+from tenure.sandbox.watchdog import Programs
+from tests.unit import builders as b
+from tests.unit.story import Story
+
+
+class ScriptedApi:
+    def __init__(self, refusal=None):
+        self.refusal, self.runs, self.writes = refusal, {}, []
+
+    async def get(self, resource, namespace, name):
+        return self.runs.get(name) if resource.plural == "agentruns" else None
+
+    async def apply(self, resource, body):
+        return b.created(body, "config-map")
+
+    async def create(self, resource, body):
+        self.writes.append(("create", resource.plural))
+        raise self.refusal
+
+    async def replace(self, resource, body, subresource=""):
+        self.writes.append(("replace", body.get("status", {}).get("message")))
+        return body
+
+    async def patch(self, resource, namespace, name, body):
+        self.writes.append(("patch", resource.plural))
+        return {"metadata": body["metadata"] | {"resourceVersion": "0"}}
+
+    async def delete(self, resource, namespace, name, *, uid, **options):
+        self.writes.append(("delete", resource.plural))
+        return {"metadata": {"uid": uid, "resourceVersion": "0"}}
+
+
+async def pass_over(api, runs=(), pods=(), claims=()):
+    controller = Controller(api, "tenure-system", Programs({}), "amd64", lambda: b.at(5))
+    cache = controller.cache
+    for store, objects in ((cache.pods, pods), (cache.claims, claims), (cache.runs, runs)):
+        for raw in objects:
+            store.put(raw)
+    controller.queue.start()
+    await asyncio.sleep(0.02)
+    await controller.queue.stop()
+    return controller
+
+
+@pytest.mark.parametrize("error", [ConflictError(409, "quota changed"), NotFoundError(404, "quota changed")])
+async def test_any_failure_to_create_a_pod_reaches_the_status(error):
+    api = ScriptedApi(error)
+    await pass_over(api, [b.marked_run()])
+    assert api.writes == [("create", "pods"), ("replace", "The pod cannot be created yet: quota changed")]
+
+
+@pytest.mark.parametrize("cached", [True, False])
+async def test_a_renamed_copy_costs_the_original_nothing(cached):
+    story, api = Story(workspace={}).start(), ScriptedApi()
+    copy = b.merged(story.run, {"metadata": {"name": "fix-2", "uid": "copy"}, "status": None})
+    api.runs = {"fix": story.run, "fix-2": copy}
+    await pass_over(api, [story.run, copy] if cached else [copy], [story.pod], story.claims.values())
+    assert [write for write in api.writes if write[0] in ("delete", "patch")] == []
+
+
+async def test_a_restored_run_keeps_the_originals_claim():
+    story, api = Story(workspace={}).start(), ScriptedApi()
+    api.runs = {"fix": b.merged(story.run, {"metadata": {"uid": "copy"}, "status": None})}
+    await pass_over(api, api.runs.values(), claims=story.claims.values())
+    assert ("delete", "persistentvolumeclaims") not in api.writes
+
+
+async def test_a_run_that_vanished_is_swept_and_counts_against_purge_reliability():
+    story, api = Story(workspace={}).start(), ScriptedApi()
+    controller = await pass_over(api, pods=[story.pod], claims=story.claims.values())
+    assert api.writes == [("delete", "pods"), ("patch", "pods"), ("delete", "persistentvolumeclaims")]
+    assert controller.metrics.registry.get_sample_value("tenure_purge_reliability_ratio") == 0
