@@ -28,6 +28,7 @@ class Witness:
         self._last_under_lock = {}
         self._fence = 0
         self._holders = set()
+        self._deleted_claims = set()
         api.watchers.append(self._written)
 
     # ---- Passes ----
@@ -84,8 +85,9 @@ class Witness:
             self.require(work and work[-1].succeeded and work[-1].hook == last, f"{name} did not really succeed")
 
     def _claim_written(self, claim):
-        if not claim.meta.deleting:
+        if not claim.meta.deleting or claim.meta.uid in self._deleted_claims:
             return
+        self._deleted_claims.add(claim.meta.uid)
         name, run = claim.meta.name, self._runs[claim.run.uid]
         over = run.status.finished and not self._end_hooks_left(claim.run.uid)
         self.require(over or not self._exists(claim.run.uid), f"claim {name} is deleted under its run")
