@@ -45,7 +45,8 @@ async def pass_over(api, runs=(), pods=(), claims=()):
         for raw in objects:
             store.put(raw)
     controller.queue.start()
-    await asyncio.sleep(0.02)
+    for _ in range(100):  # Nothing here waits for I/O, so turns of the loop are all that the passes need.
+        await asyncio.sleep(0)
     await controller.queue.stop()
     return controller
 
