@@ -392,15 +392,15 @@ static _Noreturn void refuse_state_file(const char *path)
 /* The controller counts on an attempt starting at most once, and never after --start-by. */
 static void claim_the_start(void)
 {
+    /* A second start is told first, since "late" would say that the agent has used none of its lease. */
+    char path[PATH_MAX];
+    if (!create_state_file(path, "started", O_EXCL)) {
+        if (errno == EEXIST)
+            refuse(CAUSE_REPEAT, "not starting the agent: it has been started in this sandbox before");
+        refuse_state_file(path);
+    }
     if (read_clock(CLOCK_REALTIME) / MILLISECOND > options.start_by_seconds * 1000)
         refuse(CAUSE_LATE, "not starting the agent: it had to start by Unix time %" PRId64, options.start_by_seconds);
-
-    char path[PATH_MAX];
-    if (create_state_file(path, "started", O_EXCL))
-        return;
-    if (errno == EEXIST)
-        refuse(CAUSE_REPEAT, "not starting the agent: it has been started in this sandbox before");
-    refuse_state_file(path);
 }
 
 /* ---- The heartbeat ---- */

@@ -134,8 +134,7 @@ class _Worker:
 
         if cause == "exit" and behaviour == "meet a reboot":
             await world.sleep(1, 10)
-            late = world.now().timestamp() > self._option("--start-by")
-            return self._terminated("late" if late else "repeat", 125, world.now(), world.now())
+            return self._terminated("repeat", 125, world.now(), world.now())
         state = self._terminated(cause, code, started, stopped)
         if cause == "exit" and behaviour == "run out of memory":
             return state | {"reason": "OOMKilled", "message": ""}

@@ -35,6 +35,7 @@ def test_a_late_start_is_refused(watchdog):
 def test_a_second_start_is_refused(watchdog):
     assert watchdog(AGENT).wait() == 0
     assert refusal(watchdog(AGENT))["cause"] == "repeat"
+    assert refusal(watchdog(AGENT, start_by=int(time.time()) - 1))["cause"] == "repeat"
 
 
 @pytest.mark.parametrize(

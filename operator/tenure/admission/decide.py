@@ -49,7 +49,7 @@ class Decision:
 
 
 def decide(seen: Snapshot) -> Decision:
-    applicants = {applicant.uid: applicant for applicant in seen.applicants}
+    applicants = {applicant.uid: applicant for applicant in seen.applicants if applicant.uid not in seen.vanished}
     holders = [
         _refreshed(each, applicants.get(each.uid)) for each in _on_record(seen) if not _over(each, seen, applicants)
     ]

@@ -92,6 +92,14 @@ class Cache:
         for resource, store in self.stores.items():
             await store.reconcile_with(client.pages(resource))
 
+    async def catch_up(self, client: Client, run: RunRef) -> None:
+        """Reads one run anew, in case the watch has fallen behind."""
+        raw = await client.get(resources.RUNS, run.namespace, run.name)
+        if raw and raw["metadata"]["uid"] == run.uid:
+            self.runs.put(raw)
+        else:
+            self.runs.drop(run.uid)
+
     def pods_of(self, run: RunRef) -> list[Pod]:
         return [pod for pod in self.pods.group(run.uid) if pod.run.namespace == run.namespace]
 

@@ -12,7 +12,7 @@ from tenure.controller.clock import Clock
 from tenure.controller.metrics import Metrics
 from tenure.kube.client import Client, ConflictError, NotFoundError
 from tenure.kube.resources import RUNS
-from tenure.lifecycle.locks import applicant
+from tenure.lifecycle.locks import applicant, is_done
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Locks:
     clock: Clock
 
     async def reconcile(self, namespace: str) -> datetime | None:
+        await self._confirm_unlisted_holders(namespace)
         stored = self.cache.stored_ledger(namespace)
         ledger = stored.ledger if stored else Ledger()
         vanished = {
@@ -34,6 +35,13 @@ class Locks:
             still_held = {holder.uid for holder in decision.ledger.holders} if decision.ledger else set()
             self.metrics.orphans.labels("Lock").inc(len(vanished.keys() - still_held))
         return decision.wake_at
+
+    async def _confirm_unlisted_holders(self, namespace: str) -> None:
+        """A run that seems to hold locks that the ledger does not list is more likely stale than the ledger lost."""
+        listed = {holder.uid for holder in self.cache.ledger_of(namespace).holders}
+        for run in list(self.cache.runs.group(namespace)):
+            if run.status.fence and run.meta.uid not in listed and not is_done(run):
+                await self.cache.catch_up(self.client, run.ref)
 
     async def _gone(self, namespace: str, holder: Holder) -> bool:
         if self.cache.runs.get(holder.uid):

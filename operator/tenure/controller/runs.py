@@ -10,7 +10,6 @@ from tenure.controller.gather import Gatherer
 from tenure.controller.metrics import Metrics
 from tenure.controller.refusals import CREATIONS, Refusals
 from tenure.kube.client import ApiError, ConflictError, NotFoundError
-from tenure.kube.resources import RUNS
 from tenure.lifecycle.actions import Action
 from tenure.lifecycle.decide import decide
 from tenure.lifecycle.plan import Decision
@@ -52,16 +51,8 @@ class Runs:
         try:
             await self.applier.write_status(run, decision.status)
         except (ConflictError, NotFoundError):
-            await self._catch_up(run)
+            await self.applier.cache.catch_up(self.applier.client, run.ref)
             return
         self.metrics.count(run.status, decision)
         for event in decision.events:
             self.announcer.announce(run.ref, event)
-
-    async def _catch_up(self, run: Run) -> None:
-        """Without waiting for the watch, in case that is what has fallen behind."""
-        raw = await self.applier.client.get(RUNS, run.meta.namespace, run.meta.name)
-        if raw and raw["metadata"]["uid"] == run.meta.uid:
-            self.applier.cache.runs.put(raw)
-        else:
-            self.applier.cache.runs.drop(run.meta.uid)
