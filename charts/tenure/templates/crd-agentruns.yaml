@@ -520,8 +520,8 @@ spec:
                         ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''1000ms'') && t <= timestamp(0)
                         + duration(''31536000000ms''))'
                 type: object
-                description: A claim that keeps /workspace and $HOME across attempts. A setup, verify or collect hook implies
-                  one.
+                description: A claim that keeps /workspace and $HOME across attempts. Artifacts and all hooks but cleanup
+                  imply one.
               locks:
                 items:
                   properties:
@@ -1280,6 +1280,32 @@ spec:
                     description: Runs last, after every end, forced ones too, while the run still holds its locks.
                 type: object
                 description: Commands that run before and after the agent, each in a sandbox of its own.
+              artifacts:
+                properties:
+                  paths:
+                    description: Files, folders or patterns, relative to /workspace. * stays within a folder and ** does not.
+                    items:
+                      maxLength: 1024
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a path or pattern inside /workspace, without ..
+                        rule: '!self.matches(''^$|^/|(^|/)[.][.](/|$)'')'
+                    maxItems: 64
+                    minItems: 1
+                    type: array
+                  maxSize:
+                    description: 'The most to save, in all. The install''s own limit applies too. Default: 10Mi.'
+                    maxLength: 32
+                    minimum: 0
+                    pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be above zero
+                      rule: 'type(self) == int ? self > 0 : self.matches(''^[0-9.]*[1-9]'')'
+                required:
+                - paths
+                type: object
+                description: Files to save from the workspace to the journal, after the collect hook.
               pod:
                 properties:
                   labels:
@@ -2547,6 +2573,9 @@ spec:
             - fieldPath: .hooks
               message: cannot change after creation; make a new run
               rule: 'has(self.hooks) ? has(oldSelf.hooks) && self.hooks == oldSelf.hooks : !has(oldSelf.hooks)'
+            - fieldPath: .artifacts
+              message: cannot change after creation; make a new run
+              rule: 'has(self.artifacts) ? has(oldSelf.artifacts) && self.artifacts == oldSelf.artifacts : !has(oldSelf.artifacts)'
             - fieldPath: .pod
               message: cannot change after creation; make a new run
               rule: 'has(self.pod) ? has(oldSelf.pod) && self.pod == oldSelf.pod : !has(oldSelf.pod)'
@@ -2904,6 +2933,7 @@ spec:
                       - setup
                       - verify
                       - collect
+                      - artifacts
                       - cleanup
                       type: string
                       description: Which hook.
@@ -3064,7 +3094,7 @@ spec:
                   required:
                   - name
                   type: object
-                maxItems: 4
+                maxItems: 5
                 type: array
               conditions:
                 description: Admitted, Finished, CleanedUp, and Ready, Reconciling and Stalled as kstatus reads them.

@@ -7,11 +7,15 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tenure.api.container import Command, Env, EnvFrom, Image
-from tenure.api.model import Model, ObjectName, Rule
+from tenure.api.model import Model, ObjectName, Path, Rule
 from tenure.api.units import DAY, HOUR, MILLISECOND, SECOND, YEAR, ZERO, Between, Quantity
 
 SHORTEST_LEASE = 100 * MILLISECOND
 WorkingTime = Annotated[timedelta, Between(SHORTEST_LEASE, 30 * DAY)]
+
+PositiveQuantity = Annotated[
+    Quantity, Rule("type(self) == int ? self > 0 : self.matches('^[0-9.]*[1-9]')", "must be above zero")
+]
 
 Retriable = Literal[
     "Error",
@@ -48,9 +52,7 @@ class Retention(StrEnum):
 
 
 class Workspace(Model):
-    size: Annotated[
-        Quantity, Rule("type(self) == int ? self > 0 : self.matches('^[0-9.]*[1-9]')", "must be above zero")
-    ] = "1Gi"
+    size: PositiveQuantity = "1Gi"
     """Size of the claim."""
     storage_class_name: ObjectName | None = None
     """Its StorageClass. Unset means the cluster's default."""
@@ -58,6 +60,24 @@ class Workspace(Model):
     """When to keep the claim after the run has ended."""
     retain_for: Annotated[timedelta, Between(SECOND, YEAR)] = 24 * HOUR
     """How long a retained claim is kept, even if the run is deleted."""
+
+
+class Artifacts(Model):
+    paths: Annotated[
+        tuple[
+            Annotated[
+                Path,
+                Rule(
+                    "!self.matches('^$|^/|(^|/)[.][.](/|$)')", "must be a path or pattern inside /workspace, without .."
+                ),
+            ],
+            ...,
+        ],
+        Field(min_length=1, max_length=64),
+    ]
+    """Files, folders or patterns, relative to /workspace. * stays within a folder and ** does not."""
+    max_size: PositiveQuantity = "10Mi"
+    """The most to save, in all. The install's own limit applies too."""
 
 
 class Lock(Model):
@@ -69,6 +89,7 @@ class HookName(StrEnum):
     SETUP = "setup"
     VERIFY = "verify"
     COLLECT = "collect"
+    ARTIFACTS = "artifacts"  # tenure's own, which saves spec.artifacts
     CLEANUP = "cleanup"
 
 
@@ -96,5 +117,5 @@ class Hooks(Model):
     """Runs last, after every end, forced ones too, while the run still holds its locks."""
 
     def get(self, name: HookName) -> Hook | None:
-        hook: Hook | None = getattr(self, name)
+        hook: Hook | None = getattr(self, name, None)
         return hook

@@ -12,6 +12,7 @@ from tenure.api import names
 from tenure.api.ledger import LockLedger
 from tenure.api.model import Json, Model
 from tenure.api.run import AgentRun
+from tenure.api.ticket import JournalTicket
 from tenure.api.units import format_duration
 
 _HEADER = "# Generated from operator/tenure/api by `make generate`. Do not edit.\n"
@@ -108,7 +109,7 @@ def _render(crd: Json) -> str:
 
 
 def write(crd_dir: Path, template_dir: Path) -> None:
-    for crd in (run_crd(), ledger_crd()):
+    for crd in (run_crd(), ledger_crd(), _crd(JournalTicket, names.TICKET_PLURAL, {}, {})):
         file_name = f"{crd['spec']['names']['plural']}.yaml"
         (crd_dir / file_name).write_text(_render(crd), encoding="utf-8")
         # A template, because `helm upgrade` skips a chart's crds/; kept, because deleting a CRD deletes its objects.

@@ -7,6 +7,8 @@ RUN_KIND = "AgentRun"
 RUN_PLURAL = "agentruns"
 LEDGER_KIND = "LockLedger"
 LEDGER_PLURAL = "lockledgers"
+TICKET_KIND = "JournalTicket"
+TICKET_PLURAL = "journaltickets"
 
 MANAGER = "tenure"
 MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
@@ -31,3 +33,12 @@ SCHEDULING_GATE = f"{GROUP}/recorded"
 CONTAINER = "agent"
 WORKSPACE_VOLUME = "tenure-claim"
 WATCHDOG_CONFIG_MAP = "tenure-watchdog"
+
+# In tenure's own namespace. They are fixed, whatever the release is called, so that the CLI can find them.
+GATEWAY_SERVICE = "tenure-gateway"
+GATEWAY_PORT_NAME = "http"
+SIGNING_KEY_SECRET = "tenure-signing-key"
+PUBLIC_KEYS_CONFIG_MAP = "tenure-public-keys"
+
+TICKET_HEADER = "X-Tenure-Ticket"
+TOKEN_AUDIENCE = GROUP

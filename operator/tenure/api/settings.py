@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from tenure.api.attempts import Hooks, Lock, Resume, Retry, WorkingTime, Workspace
+from tenure.api.attempts import Artifacts, Hooks, Lock, Resume, Retry, WorkingTime, Workspace
 from tenure.api.container import Arguments, Command, Env, EnvFrom, Image, ObjectRef, Resources, VolumeMount
 from tenure.api.model import Model, ObjectName, Path, Rule, Text, keyed_by
 from tenure.api.placement import Affinity, Few, Labels, Toleration
@@ -116,10 +116,12 @@ class Settings(Model):
     resume: Resume | None = None
     """How attempts after the first one start."""
     workspace: Workspace | None = None
-    """A claim that keeps /workspace and $HOME across attempts. A setup, verify or collect hook implies one."""
+    """A claim that keeps /workspace and $HOME across attempts. Artifacts and all hooks but cleanup imply one."""
     locks: Annotated[tuple[Lock, ...], Field(max_length=32), keyed_by("name")] | None = None
     """Locks to take, all at once, before anything starts. They are held through pauses, until cleanup is over."""
     hooks: Hooks | None = None
     """Commands that run before and after the agent, each in a sandbox of its own."""
+    artifacts: Artifacts | None = None
+    """Files to save from the workspace to the journal, after the collect hook."""
     pod: PodSettings = PodSettings()
     """Placement, identity and volumes of the sandbox's pod."""

@@ -1,0 +1,1 @@
+"""The `tenure` command, also the kubectl plugin `kubectl tenure`."""

@@ -1,0 +1,1 @@
+"""Runs in a sandbox on a run's workspace, and hands its artifacts to the gateway. Standard library only."""
