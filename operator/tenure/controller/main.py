@@ -9,7 +9,7 @@ from tenure.controller.clock import wall_clock
 from tenure.controller.controller import Controller
 from tenure.controller.endpoints import serving
 from tenure.controller.handlers import watch
-from tenure.controller.logs import log_as_json
+from tenure.logs import log_as_json
 from tenure.kube.client import Client
 from tenure.sandbox.watchdog import PROGRAMS, Programs
 

@@ -16,7 +16,7 @@ from tenure.api.run import DesiredState
 from tenure.controller.apply import Applier
 from tenure.controller.cache import Cache
 from tenure.controller.clock import wall_clock
-from tenure.controller.logs import log_as_json
+from tenure.logs import log_as_json
 from tenure.controller.namespaces import Namespaces
 from tenure.kube.client import ApiError, Client, NotFoundError
 from tenure.kube.resources import DEPLOYMENTS, PODS, RUNS, WATCHDOGS, Resource

@@ -25,6 +25,9 @@ class Resource:
 
 
 RUNS = Resource(names.GROUP, names.VERSION, names.RUN_PLURAL)
+JOURNAL_TICKETS = Resource(names.GROUP, names.VERSION, names.TICKET_PLURAL)
+SECRETS = Resource("", "v1", "secrets")
+CONFIG_MAPS = Resource("", "v1", "configmaps")
 PODS = Resource("", "v1", "pods", label_selector=names.RUN_UID_LABEL)
 CLAIMS = Resource("", "v1", "persistentvolumeclaims", label_selector=names.RUN_UID_LABEL)
 QUOTAS = Resource("", "v1", "resourcequotas")
