@@ -105,8 +105,10 @@ class Client:
             if not (token := page["metadata"].get("continue")):
                 return
 
-    async def create(self, resource: Resource, body: Json) -> Json:
-        return await self._request("POST", resource.path(body["metadata"]["namespace"]), body=body)
+    async def create(self, resource: Resource, body: Json, *, dry_run: bool = False) -> Json:
+        """A body without a namespace is of a cluster-scoped kind. A dry run is admitted, but not stored."""
+        path = resource.path(body.get("metadata", {}).get("namespace", ""))
+        return await self._request("POST", path, {"dryRun": "All"} if dry_run else {}, body)
 
     async def replace(self, resource: Resource, body: Json, subresource: str = "") -> Json:
         path = resource.path(body["metadata"]["namespace"], body["metadata"]["name"], subresource)

@@ -1,0 +1,83 @@
+{{- $name := printf "%s-journal-readers" (include "tenure.name" .) -}}
+# A JournalTicket opens a namespace's journals. This policy gives one only to those who may read that namespace's runs.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}
+  labels: {{- include "tenure.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    # The gateway looks for tickets nowhere else.
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: {{ .Release.Namespace | quote }}
+    resourceRules:
+      - apiGroups: [tenure.dev]
+        apiVersions: ["*"]
+        resources: [journaltickets]
+        operations: [CREATE, UPDATE]
+  validations:
+    # The gateway honours no ticket until a dry run of this one is refused in these words.
+    # It comes first, because only the first refusal is reported.
+    - expression: object.metadata.name != 'canary'
+      reason: Forbidden
+      message: the policy on journal tickets is in force
+    - expression: >-
+        request.operation != 'CREATE' ||
+        authorizer.group('tenure.dev').resource('agentruns').namespace(object.spec.namespace).check('get').allowed()
+      reason: Forbidden
+      messageExpression: >-
+        'user "' + request.userInfo.username + '" may not get agentruns.tenure.dev in namespace "' +
+        object.spec.namespace + '", and so may not read its journals'
+    - expression: request.operation != 'UPDATE' || object.spec == oldObject.spec
+      reason: Forbidden
+      message: a ticket's spec cannot change; make a new ticket
+    # One would keep an expired ticket from being removed.
+    - expression: "!has(object.metadata.finalizers) || size(object.metadata.finalizers) == 0"
+      reason: Forbidden
+      message: a ticket cannot have finalizers
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "tenure.labels" . | nindent 4 }}
+spec:
+  policyName: {{ $name }}
+  validationActions: [Deny]
+{{- with .Values.journal.readers }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  namespace: {{ $.Release.Namespace }}
+  labels: {{- include "tenure.labels" $ | nindent 4 }}
+rules:
+  - apiGroups: [tenure.dev]
+    resources: [journaltickets]
+    verbs: [create]
+  # The way to the gateway, through the API server.
+  - apiGroups: [""]
+    resources: [services/proxy]
+    resourceNames: ["tenure-gateway:http"]
+    verbs: [get]
+  # For verifying an export.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [tenure-public-keys]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  namespace: {{ $.Release.Namespace }}
+  labels: {{- include "tenure.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $name }}
+subjects: {{- toYaml . | nindent 2 }}
+{{- end }}

@@ -1,0 +1,38 @@
+"""`python -I -m tenure.courier`. It exits 0 only if every regular file that matched is in the journal.
+
+Start it with -I. Otherwise Python imports from the working directory and from $HOME, and the agent wrote both.
+"""
+
+import argparse
+import io
+import sys
+from pathlib import Path
+
+from tenure.courier.delivery import Delivery
+from tenure.courier.gateway import Gateway, NotTakenError, ShutOutError
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("tenure.courier", description="Saves files from the working directory.")
+    parser.add_argument("--gateway", required=True, metavar="URL", help="the gateway's address")
+    parser.add_argument("--token-file", required=True, type=Path, help="the pod's projected token")
+    parser.add_argument("--max-bytes", required=True, type=int, help="the most to save, in all")
+    parser.add_argument("patterns", nargs="+", metavar="PATTERN", help="a file, a folder, or a glob with * and **")
+    options = parser.parse_args()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # The lease may end the process at any moment, and its last line is to say why.
+        sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
+    gateway = Gateway(options.gateway, options.token_file)
+    try:
+        complete = Delivery(gateway, min(options.max_bytes, gateway.max_bytes())).run(options.patterns)
+    except (ShutOutError, NotTakenError) as error:
+        print(f"Cannot save artifacts: {error}.")
+        return 1
+    except OSError as error:
+        print(f"Cannot save artifacts: the workspace cannot be read ({error.strerror}).")
+        return 1
+    return 0 if complete else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

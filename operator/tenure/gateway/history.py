@@ -1,0 +1,96 @@
+"""The routes for reading journals. They ask the journal alone, so they work for runs that are long deleted."""
+
+import logging
+from collections.abc import AsyncGenerator, AsyncIterator
+from http import HTTPStatus
+
+from aiohttp import hdrs, web
+
+from tenure.api.model import Json
+from tenure.api.units import format_instant
+from tenure.gateway.errors import RefusedError
+from tenure.gateway.readers import Readers
+from tenure.journal.interface import Chain, Journal
+
+_RUNS = "/v1/namespaces/{namespace}/runs"
+_RUN = _RUNS + "/{uid:[-0-9A-Za-z]+}"
+
+_log = logging.getLogger(__name__)
+
+
+class History:
+    def __init__(self, journal: Journal, readers: Readers) -> None:
+        self._journal = journal
+        self._readers = readers
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get(_RUNS, self._list, allow_head=False),
+            web.get(_RUN + "/journal", self._export, allow_head=False),
+            web.get(_RUN + "/blobs/{sha256:[0-9a-f]{64}}", self._blob, allow_head=False),
+        ]
+
+    async def _list(self, request: web.Request) -> web.Response:
+        namespace = await self._namespace(request)
+        name = request.query.get("name", "")
+        if not name.isprintable():
+            raise RefusedError(HTTPStatus.BAD_REQUEST, "a run's name has no unprintable characters")
+        chains = await self._journal.chains(namespace, name or None)
+        return web.json_response({"items": [_summary(chain) for chain in chains]})
+
+    async def _export(self, request: web.Request) -> web.StreamResponse:
+        pieces = self._journal.export(await self._uid(request))
+        try:
+            return await _stream(request, pieces)
+        finally:
+            # A reader who hangs up must not keep whatever the store holds for the export.
+            if isinstance(pieces, AsyncGenerator):
+                await pieces.aclose()
+
+    async def _blob(self, request: web.Request) -> web.Response:
+        sha256 = request.match_info["sha256"]
+        content = await self._journal.get_blob(await self._uid(request), sha256)
+        if content is None:
+            raise RefusedError(HTTPStatus.NOT_FOUND, f"the run's journal holds no content with SHA-256 {sha256}")
+        # Whatever it is, because the API server's proxy rewrites the links in HTML.
+        return web.Response(body=content, content_type="application/octet-stream")
+
+    async def _namespace(self, request: web.Request) -> str:
+        namespace = request.match_info["namespace"]
+        await self._readers.authorize(request, namespace)
+        return namespace
+
+    async def _uid(self, request: web.Request) -> str:
+        namespace, uid = await self._namespace(request), request.match_info["uid"]
+        chain = await self._journal.chain(uid)
+        if chain is None or chain.run.namespace != namespace:
+            raise RefusedError(HTTPStatus.NOT_FOUND, f'namespace "{namespace}" has no journal of a run with UID {uid}')
+        return uid
+
+
+def _summary(chain: Chain) -> Json:
+    return {
+        "name": chain.run.name,
+        "namespace": chain.run.namespace,
+        "uid": chain.run.uid,
+        "createdAt": format_instant(chain.created_at),
+        "sealedAt": format_instant(chain.sealed_at) if chain.sealed_at else None,
+        "outcome": chain.outcome,
+        "entries": chain.head.seq,
+    }
+
+
+async def _stream(request: web.Request, pieces: AsyncIterator[bytes]) -> web.StreamResponse:
+    first = await anext(pieces, b"")  # until the headers leave, a failure can still be told in words
+    response = web.StreamResponse(headers={hdrs.CONTENT_TYPE: "application/x-ndjson"})
+    try:
+        await response.prepare(request)
+        await response.write(first)
+        async for piece in pieces:
+            await response.write(piece)
+    except Exception as error:
+        _log.warning("an export was cut short", extra={"path": request.path, "error": repr(error)})
+        # Ended in good order, half an export would pass for the journal of a run that is still going.
+        if request.transport:
+            request.transport.abort()
+    return response

@@ -1,0 +1,56 @@
+"""The `tenure-gateway` program."""
+
+import argparse
+import asyncio
+import logging
+import os
+import signal
+
+from tenure.api.units import parse_quantity
+from tenure.gateway.clock import wall_clock
+from tenure.gateway.server import application, serving
+from tenure.journal.open import open_journal
+from tenure.kube.client import Client
+from tenure.logs import log_as_json
+
+_log = logging.getLogger(__name__)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        "tenure-gateway",
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+        epilog="$TENURE_JOURNAL is the journal's address: a SQLite file or a postgresql:// URL.",
+    )
+    parser.add_argument("--namespace", default="tenure-system", help="tenure's own namespace, for the tickets")
+    parser.add_argument("--host", help="address to listen on; unset means all")
+    parser.add_argument("--port", type=int, default=8081, help="port to listen on")
+    parser.add_argument(
+        "--log-level", choices=["debug", "info", "warning", "error"], default="info", help="what to log"
+    )
+    parser.add_argument("--journal-max-bytes", type=size, help="the journal's size limit; unset means none")
+    parser.add_argument("--artifacts-max-bytes", type=size, default="50Mi", help="the most that one run may save")
+    options = parser.parse_args()
+    # Not a flag, because it can hold a password.
+    if not (address := os.environ.get("TENURE_JOURNAL")):
+        parser.error("set $TENURE_JOURNAL to a SQLite file or a postgresql:// URL")
+    log_as_json(options.log_level)
+    asyncio.run(_run(address, options))
+
+
+def size(text: str) -> int:
+    """Bytes, as a number or as a quantity such as 50Mi."""
+    return int(parse_quantity(text))
+
+
+async def _run(address: str, options: argparse.Namespace) -> None:
+    stopping = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    async with Client.connect() as client, open_journal(address, max_bytes=options.journal_max_bytes) as journal:
+        app = application(
+            client, journal, wall_clock, home=options.namespace, artifacts_max_bytes=options.artifacts_max_bytes
+        )
+        async with serving(app, options.host, options.port) as runner:
+            _log.info("listening", extra={"port": runner.addresses[0][1]})
+            await stopping.wait()

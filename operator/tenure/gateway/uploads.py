@@ -1,0 +1,63 @@
+"""The routes by which a courier hands in artifacts. Each request can be repeated.
+
+GET /v1/artifacts/limits                  {"maxBytes": N}, for the run in all
+PUT /v1/artifacts/saved?path=P            the file is the body
+PUT /v1/artifacts/skipped?path=P&why=W    a file that the courier left behind
+"""
+
+import asyncio
+from http import HTTPStatus
+
+from aiohttp import web
+
+from tenure.gateway.artifacts import ArtifactKeeper, require_room
+from tenure.gateway.couriers import Couriers
+from tenure.gateway.errors import RefusedError
+
+_SMALL_FILE_BYTES = 2**20
+_SMALL_FILES_AT_ONCE = 16
+_BODY_TIMEOUT_SECONDS = 20
+
+
+class Uploads:
+    def __init__(self, keeper: ArtifactKeeper, couriers: Couriers) -> None:
+        self._keeper = keeper
+        self._couriers = couriers
+        # The journal takes a file whole, so these bound the memory in use. Small files never wait for a large one.
+        self._small_lane = asyncio.Semaphore(_SMALL_FILES_AT_ONCE)
+        self._large_lane = asyncio.Semaphore(1)
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/v1/artifacts/limits", self._limits),
+            web.put("/v1/artifacts/saved", self._save),
+            web.put("/v1/artifacts/skipped", self._skip),
+        ]
+
+    async def _limits(self, request: web.Request) -> web.Response:
+        grant = await self._couriers.authorize(request)
+        return web.json_response({"maxBytes": grant.max_bytes})
+
+    async def _save(self, request: web.Request) -> web.Response:
+        grant = await self._couriers.authorize(request)
+        size = request.content_length
+        if size is None:
+            raise RefusedError(HTTPStatus.LENGTH_REQUIRED, "an upload must state its Content-Length")
+        require_room(size, grant.max_bytes, grant)
+        async with self._small_lane if size <= _SMALL_FILE_BYTES else self._large_lane:
+            await self._keeper.save(grant, request.query.get("path", ""), await _body(request, size))
+        return web.Response(status=HTTPStatus.NO_CONTENT)
+
+    async def _skip(self, request: web.Request) -> web.Response:
+        grant = await self._couriers.authorize(request)
+        await self._keeper.skip(grant, request.query.get("path", ""), request.query.get("why", ""))
+        return web.Response(status=HTTPStatus.NO_CONTENT)
+
+
+async def _body(request: web.Request, size: int) -> bytes:
+    try:
+        async with asyncio.timeout(_BODY_TIMEOUT_SECONDS):
+            return await request.content.readexactly(size) if size else b""
+    except (TimeoutError, ConnectionError, asyncio.IncompleteReadError):
+        message = f"the file did not arrive whole within {_BODY_TIMEOUT_SECONDS}s"
+        raise RefusedError(HTTPStatus.REQUEST_TIMEOUT, message) from None
