@@ -22,6 +22,14 @@ class FullError(UnavailableError):
     pass
 
 
+class NewerSchemaError(UnavailableError):
+    """A later release has migrated the store, so this one must leave it alone."""
+
+
+class InvalidEntryError(JournalError, ValueError):
+    """A draft that no chain can take, such as one that is too long. Offering it again will not help."""
+
+
 class SealedError(JournalError):
     """Something new was offered to a chain that has ended."""
 

@@ -1,0 +1,36 @@
+"""From an address to a Journal."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from tenure.journal.database import Database
+from tenure.journal.interface import Journal
+from tenure.journal.sqlite import SQLite
+from tenure.journal.store import Store
+from tenure.journal.workers import Workers
+
+
+@asynccontextmanager
+async def open_journal(
+    address: str, *, max_bytes: int | None = None, timeout_seconds: float = 10
+) -> AsyncIterator[Journal]:
+    """`address` is a PostgreSQL URL or the path of a SQLite file.
+
+    Opening touches neither: the first call connects and migrates. A call that the store has not answered within
+    `timeout_seconds` raises UnavailableError, and may or may not have been committed.
+    """
+    # The database gives up first, so that the caller usually hears the cause.
+    workers = Workers(_database(address, patience_seconds=timeout_seconds / 2), timeout_seconds)
+    try:
+        yield Store(workers, max_bytes)
+    finally:
+        await workers.close()
+
+
+def _database(address: str, patience_seconds: float) -> Database:
+    # A Secret made with echo ends in a newline.
+    if (url := address.strip()).startswith(("postgres://", "postgresql://")):
+        from tenure.journal.postgres import PostgreSQL  # here, so that the default install never loads libpq
+
+        return PostgreSQL(url, patience_seconds)
+    return SQLite(address, patience_seconds)

@@ -1,0 +1,95 @@
+"""The Journal, on either database: each call hands one piece of blocking work to the workers."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from hashlib import sha256
+
+from tenure.api.meta import RunRef
+from tenure.journal import blobs, delivery, entries, retention
+from tenure.journal.interface import Chain, Draft, Entry, FullError, Head, HistoryLostError, Signer, UnavailableError
+from tenure.journal.times import to_ms
+from tenure.journal.workers import Workers
+
+_LINES_PER_PIECE = 256
+_CHAINS_PER_REMOVAL = 16  # few, so that appends get their turn and the log stays small
+
+
+class Store:
+    def __init__(self, workers: Workers, max_bytes: int | None) -> None:
+        self._workers = workers
+        self._max_bytes = max_bytes
+
+    async def append(self, run: RunRef, drafts: Sequence[Draft], *, after: Head | None = None) -> Chain:
+        offered = tuple(drafts)  # a cancelled caller may reuse its list while the writer still reads it
+        return await self._workers.write([run.uid], lambda tx: entries.append(tx, run, offered, after, self._max_bytes))
+
+    async def seal(self, run: RunRef, signer: Signer, time: datetime, *, outcome: str, complete: bool) -> Chain:
+        return await self._workers.write(
+            [run.uid], lambda tx: entries.seal(tx, run, signer, time, outcome, complete, self._max_bytes)
+        )
+
+    async def chain(self, uid: str) -> Chain | None:
+        return await self._workers.read(lambda db: entries.find(db, uid))
+
+    async def chains(self, namespace: str, name: str | None = None, *, limit: int = 1000) -> list[Chain]:
+        return await self._workers.read(lambda db: entries.newest(db, namespace, name, limit))
+
+    async def unsealed(self) -> list[Chain]:
+        return await self._workers.read(entries.unsealed)
+
+    async def export(self, uid: str) -> AsyncIterator[bytes]:
+        # Lines never change, so the pieces fit together without a transaction that a slow reader would hold open.
+        frame = await self._workers.read(lambda db: entries.frame(db, uid))
+        if frame is None:
+            return
+        header, length, signature = frame
+        yield header + b"\n"
+        for first in range(1, length + 1, _LINES_PER_PIECE):
+            last = min(first + _LINES_PER_PIECE - 1, length)
+            # Rows that someone deleted are simply absent, for the verifier to name.
+            if lines := await self._workers.read(partial(entries.lines, uid=uid, first=first, last=last)):
+                yield b"\n".join(lines) + b"\n"
+            elif await self.chain(uid) is None:
+                raise HistoryLostError("the journal expired while it was being exported")
+        if signature is not None:
+            yield signature + b"\n"
+
+    async def put_blob(self, run: RunRef, content: bytes) -> str:
+        digest = await asyncio.to_thread(lambda: sha256(content).hexdigest())
+        await self._workers.write([run.uid], lambda tx: blobs.put(tx, run, digest, content, self._max_bytes))
+        return digest
+
+    async def get_blob(self, uid: str, sha256: str) -> bytes | None:
+        return await self._workers.read(lambda db: blobs.get(db, uid, sha256))
+
+    async def undelivered(self, limit: int) -> list[tuple[RunRef, Entry]]:
+        return await self._workers.read(lambda db: delivery.undelivered(db, limit))
+
+    async def mark_delivered(self, heads: Mapping[str, int]) -> None:
+        if marks := dict(heads):
+            await self._workers.write(marks.keys(), lambda tx: delivery.mark_delivered(tx, marks))
+
+    async def expire(self, before: datetime) -> int:
+        before_ms = to_ms(before)
+        uids = await self._workers.read(
+            lambda db: retention.sealed_before(db, before_ms) + retention.abandoned_before(db, before_ms)
+        )
+        removed = 0
+        for start in range(0, len(uids), _CHAINS_PER_REMOVAL):
+            some = uids[start : start + _CHAINS_PER_REMOVAL]
+            remove = partial(retention.remove, uids=some, before_ms=before_ms)
+            try:
+                removed += await self._workers.write(some, remove)
+            except FullError:
+                await self._workers.maintain(lambda db: db.make_room())
+                removed += await self._workers.write(some, remove)
+        if uids:
+            with suppress(UnavailableError):  # the freed pages can be reused as they are, and go back next time
+                await self._workers.maintain(lambda db: db.reclaim())
+        return removed
+
+    async def size(self) -> int:
+        return await self._workers.read(lambda db: int(db.execute("SELECT used_bytes FROM journal_state")[0][0]))
