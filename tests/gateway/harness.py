@@ -1,0 +1,84 @@
+"""The few answers of an API server that the gateway needs, and the objects behind them."""
+
+import hashlib
+from datetime import UTC, datetime, timedelta
+
+from aiohttp import web
+
+from tenure.api import names
+from tenure.api.meta import RunRef
+from tenure.api.units import format_instant
+from tenure.gateway.readers import CANARY_REFUSAL
+from tenure.journal.interface import Draft
+from tenure.kube.resources import JOURNAL_TICKETS, PODS, RUNS
+
+HOME = "tenure-system"
+NOW = datetime(2030, 1, 1, tzinfo=UTC)
+RUN = RunRef("team", "fix", "uid-1")
+INSTALL_CAP = 4 * 2**20
+
+
+def created(at=NOW):
+    return [Draft("created", at, "RUN_CREATED", "The run was created.")]
+
+
+class Clock:
+    now = NOW
+
+    def __call__(self):
+        return self.now
+
+
+class FakeApi:
+    def __init__(self):
+        self.objects = {}
+        self.reviews = {}
+        self.canary_answer = (403, f"ValidatingAdmissionPolicy denied request: {CANARY_REFUSAL}")
+        self.down = False
+        self.requests = 0
+
+    async def answer(self, request):
+        self.requests += 1
+        if self.down:
+            return web.json_response({"message": "etcd is away"}, status=500)
+        if request.method == "GET":
+            found = self.objects.get(request.path)
+            return web.json_response(found or {"message": "not found"}, status=200 if found else 404)
+        body = await request.json()
+        if request.path == "/apis/authentication.k8s.io/v1/tokenreviews":
+            assert body["spec"]["audiences"] == [names.TOKEN_AUDIENCE]
+            return web.json_response({"status": self.reviews.get(body["spec"]["token"], {})}, status=201)
+        assert (request.path, dict(request.query)) == (JOURNAL_TICKETS.path(HOME), {"dryRun": "All"})
+        status, message = self.canary_answer
+        return web.json_response({"message": message}, status=status)
+
+    def ticket(self, namespace, age_seconds=0):
+        """Makes one, and returns the header that presents it."""
+        secret = f"secret-{len(self.objects)}"
+        name = hashlib.sha256(secret.encode()).hexdigest()
+        created_at = format_instant(NOW - timedelta(seconds=age_seconds))
+        self.objects[JOURNAL_TICKETS.path(HOME, name)] = {
+            "metadata": {"name": name, "uid": name, "resourceVersion": "1", "creationTimestamp": created_at},
+            "spec": {"namespace": namespace},
+        }
+        return {names.TICKET_HEADER: secret}
+
+    def pod(self, name):
+        """Makes a pod that bears the run's labels. Its token is its name."""
+        labels = {names.RUN_LABEL: RUN.name, names.RUN_UID_LABEL: RUN.uid}
+        metadata = {"namespace": RUN.namespace, "name": name, "uid": f"{name}-uid", "labels": labels}
+        self.objects[PODS.path(RUN.namespace, name)] = {"metadata": metadata}
+        extra = {
+            "authentication.kubernetes.io/pod-name": [name],
+            "authentication.kubernetes.io/pod-uid": [metadata["uid"]],
+        }
+        user = {"username": f"system:serviceaccount:{RUN.namespace}:default", "extra": extra}
+        self.reviews[name] = {"authenticated": True, "audiences": [names.TOKEN_AUDIENCE], "user": user}
+
+    def run(self, *, hook="artifacts", pod="courier", uid=RUN.uid, max_size="100", ended=False):
+        sandbox = {"attempt": 1, "podName": pod, "podUID": f"{pod}-uid", "lease": "60s", "startBy": format_instant(NOW)}
+        if ended:
+            sandbox["endedAt"] = format_instant(NOW)
+        resolved = {"image": "agent", "command": ["work"], "artifacts": {"paths": ["out"], "maxSize": max_size}}
+        status = {"resolved": resolved, "hooks": [{"name": hook, "sandbox": sandbox}]}
+        self.objects[RUNS.path(RUN.namespace, RUN.name)] = {"metadata": {"uid": uid}, "status": status}
