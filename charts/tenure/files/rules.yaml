@@ -62,7 +62,7 @@ groups:
         for: 10m
         labels: {severity: critical}
         annotations:
-          summary: Calls to the journal keep failing.
+          summary: Writes to the journal keep failing.
           description: >-
             Stops are not delayed, but their record is. The controller's log has the error; check the volume or the
             PostgreSQL server.

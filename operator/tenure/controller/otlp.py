@@ -68,7 +68,7 @@ def _entry_span(run: RunRef, entry: Entry, resource: Resource) -> ReadableSpan:
         "tenure.entry.hash": entry.hash,
         "tenure.entry.prev": entry.prev,
         "tenure.entry.message": entry.message,
-        **{f"tenure.data.{key}": value for key, value in entry.data.items()},
+        **{f"tenure.data.{key}": _encodable(value) for key, value in entry.data.items()},
     }
     return ReadableSpan(
         name=entry.type,
@@ -96,6 +96,11 @@ def _root_span(chain: Chain, resource: Resource) -> ReadableSpan:
         end_time=_nanoseconds(max(chain.created_at, chain.sealed_at or chain.created_at)),
         instrumentation_scope=_SCOPE,
     )
+
+
+def _encodable(value: str | int | bool) -> str | int | bool:
+    """The exporter would drop an integer that does not fit in 64 bits."""
+    return str(value) if isinstance(value, int) and value.bit_length() > 63 else value
 
 
 def _of_run(run: RunRef, attributes: Data) -> Data:

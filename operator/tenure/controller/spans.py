@@ -88,6 +88,8 @@ class SpanFeed:
             log.exception("Cannot export spans")
             self._failures.inc()
             return False
+        # A small batch can come back empty because the chains first in line are damaged, and hide those behind them.
+        self._batch_size = LARGEST_BATCH
         await self._wait_for_entries()
         return True
 

@@ -1,0 +1,37 @@
+import json
+
+import pytest
+
+from tests.monitoring.harness import CHART, EVERYTHING, render, rendered
+
+
+def test_nothing_needs_the_prometheus_operator_unless_asked_for():
+    added = [each["kind"] for each in render(*EVERYTHING) if each not in render()]
+    assert sorted(added) == ["ConfigMap", "PrometheusRule", "ServiceMonitor"]
+
+
+def test_the_monitor_finds_one_port():
+    monitor = rendered("ServiceMonitor")["spec"]
+    (endpoint,) = monitor["endpoints"]
+    found = [
+        (service["metadata"]["name"], port["name"])
+        for service in render()
+        if service["kind"] == "Service"
+        and service["metadata"]["labels"].items() >= monitor["selector"]["matchLabels"].items()
+        for port in service["spec"]["ports"]
+        if port["name"] == endpoint["port"]
+    ]
+    assert found == [("tenure", "metrics")]
+
+
+@pytest.mark.parametrize("kind", ["ServiceMonitor", "PrometheusRule", "ConfigMap"])
+def test_labels_are_added_to_the_charts_own(kind):
+    settings = (f"metrics.{part}.labels.release=kps" for part in ("serviceMonitor", "rules", "dashboard"))
+    labels = rendered(kind, *settings)["metadata"]["labels"]
+    assert labels.items() >= {"release": "kps", "app.kubernetes.io/name": "tenure"}.items()
+
+
+def test_the_dashboard_reaches_the_sidecar_unchanged():
+    config = rendered("ConfigMap")
+    assert config["metadata"]["labels"]["grafana_dashboard"] == "1"
+    assert json.loads(config["data"]["tenure.json"]) == json.loads((CHART / "files" / "dashboard.json").read_text())
