@@ -11,7 +11,7 @@ SCRIPTS := .ci/run $(filter-out hack/lib %.Containerfile,$(wildcard hack/*))
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-demo: up ## Run the sample agents and show how each ends
+demo: $(VENV) up ## Run the sample agents and show how each ends
 	hack/demo
 
 up: ## Start a cluster (CLUSTER=kind|local) and install tenure from this checkout
@@ -28,7 +28,7 @@ env: ## Print the exports for kubectl, helm and the Python tools: eval "$(make -
 test: unit e2e ## Run every test
 
 unit: $(VENV) ## Run the tests that need no cluster
-	@hack/tools gcc musl-gcc helm
+	@hack/tools gcc musl-gcc helm postgres prometheus
 	hack/env pytest -m "not cluster" -n 2
 
 e2e: $(VENV) up ## Run the tests on the cluster

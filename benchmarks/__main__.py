@@ -6,7 +6,7 @@ import os
 import platform
 import sys
 
-from benchmarks import expiry, footprint, handover, postgres, start
+from benchmarks import expiry, footprint, handover, journal, postgres, start
 from benchmarks.bench import Bench, Row
 
 BENCHMARKS = {
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "footprint": footprint.measure,
     "handover": handover.measure,
     "postgres": postgres.measure,
+    "journal": journal.measure,
 }
 
 

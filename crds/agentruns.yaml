@@ -2629,6 +2629,7 @@ spec:
                 - VerifyFailed
                 - Rejected
                 - Restored
+                - JournalLost
                 type: string
                 description: Why it is in that phase, in one word.
               message:
@@ -2641,7 +2642,7 @@ spec:
               podName:
                 maxLength: 317
                 type: string
-                description: The latest attempt's pod, for kubectl logs.
+                description: The latest attempt's pod. It is deleted as soon as its output has been saved.
               exitCode:
                 type: integer
                 description: Exit code of the latest attempt. It is 0 only if the agent exited 0 before any stop.
@@ -2691,6 +2692,7 @@ spec:
                     - VerifyFailed
                     - Rejected
                     - Restored
+                    - JournalLost
                     type: string
                     description: Why.
                   message:
@@ -2744,6 +2746,10 @@ spec:
                 type: integer
                 description: The fencing number that came with its locks, also in $TENURE_FENCE. A later holder has a greater
                   one.
+              locksReleasedAt:
+                format: date-time
+                type: string
+                description: When the locks were seen to be free.
               retries:
                 type: integer
                 description: How many retries have been used.
@@ -2765,6 +2771,10 @@ spec:
                     format: date-time
                     type: string
                     description: When it expires, if it was retained.
+                  deletedAt:
+                    format: date-time
+                    type: string
+                    description: When it was seen to be gone, if it was not retained.
                 required:
                 - claimName
                 - claimUID
@@ -2851,6 +2861,7 @@ spec:
                           - VerifyFailed
                           - Rejected
                           - Restored
+                          - JournalLost
                           type: string
                           description: Why.
                         message:
@@ -2903,6 +2914,7 @@ spec:
                       - VerifyFailed
                       - Rejected
                       - Restored
+                      - JournalLost
                       type: string
                       description: How it ended.
                     exitCode:
@@ -2911,7 +2923,11 @@ spec:
                     log:
                       maxLength: 4096
                       type: string
-                      description: The end of its output, saved when its pod had to go.
+                      description: The very end of its output. The journal has more.
+                    removedAt:
+                      format: date-time
+                      type: string
+                      description: When its pod was seen to be gone.
                   required:
                   - attempt
                   - podName
@@ -3012,6 +3028,7 @@ spec:
                               - VerifyFailed
                               - Rejected
                               - Restored
+                              - JournalLost
                               type: string
                               description: Why.
                             message:
@@ -3064,6 +3081,7 @@ spec:
                           - VerifyFailed
                           - Rejected
                           - Restored
+                          - JournalLost
                           type: string
                           description: How it ended.
                         exitCode:
@@ -3072,7 +3090,11 @@ spec:
                         log:
                           maxLength: 4096
                           type: string
-                          description: The end of its output, saved when its pod had to go.
+                          description: The very end of its output. The journal has more.
+                        removedAt:
+                          format: date-time
+                          type: string
+                          description: When its pod was seen to be gone.
                       required:
                       - attempt
                       - podName
@@ -3093,6 +3115,100 @@ spec:
                   type: object
                 maxItems: 5
                 type: array
+              journal:
+                properties:
+                  uid:
+                    description: The run whose journal this is. It differs in a copy that was restored with its status.
+                    maxLength: 317
+                    type: string
+                  head:
+                    properties:
+                      seq:
+                        description: Number of the entry.
+                        type: integer
+                      hash:
+                        description: Its hash, which vouches for every entry before it.
+                        maxLength: 317
+                        type: string
+                    required:
+                    - seq
+                    - hash
+                    type: object
+                    description: The last entry that the journal is known to hold. It only moves forward.
+                  issued:
+                    description: 'How many entries the controller has made. Default: 0.'
+                    type: integer
+                  owed:
+                    description: Entries that the journal is not yet known to hold.
+                    items:
+                      properties:
+                        number:
+                          description: Its place among the controller's entries for this run, by which the journal takes it
+                            only once.
+                          type: integer
+                        time:
+                          description: When it happened.
+                          format: date-time
+                          type: string
+                        type:
+                          enum:
+                          - RUN_CREATED
+                          - PHASE_CHANGED
+                          - LOCKS_ACQUIRED
+                          - WORKSPACE_CREATED
+                          - POD_CREATED
+                          - SANDBOX_STARTED
+                          - LIMIT_EXCEEDED
+                          - STOP_ORDERED
+                          - SIGNAL_SENT
+                          - SANDBOX_ENDED
+                          - LOG_SAVED
+                          - POD_DELETED
+                          - RUN_COMPLETED
+                          - RUN_FAILED
+                          - HOOK_FINISHED
+                          - ARTIFACT_SAVED
+                          - ARTIFACT_SKIPPED
+                          - WORKSPACE_DELETED
+                          - WORKSPACE_RETAINED
+                          - LOCKS_RELEASED
+                          - CLEANUP_FINISHED
+                          - ENTRIES_LOST
+                          - RUN_VANISHED
+                          - JOURNAL_SEALED
+                          type: string
+                          description: What kind of thing happened.
+                        message:
+                          description: What happened, in a sentence.
+                          maxLength: 1024
+                          type: string
+                        data:
+                          description: The same for programs.
+                          maxProperties: 16
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - number
+                      - time
+                      - type
+                      - message
+                      - data
+                      type: object
+                    maxItems: 400
+                    type: array
+                  dropped:
+                    description: 'Changes of phase that found no room in owed. Default: 0.'
+                    type: integer
+                  lost:
+                    description: 'The journal has lost entries that it once had. Default: false.'
+                    type: boolean
+                  sealed:
+                    description: 'The chain is ended and signed. Default: false.'
+                    type: boolean
+                required:
+                - uid
+                type: object
+                description: How far the run's journal has got.
               conditions:
                 description: Admitted, Finished, CleanedUp, and Ready, Reconciling and Stalled as kstatus reads them.
                 items:

@@ -24,6 +24,7 @@ STUBBORN = "trap '' TERM; sleep 300"
 
 _GROUPS = {
     "agentruns": "apis/tenure.dev/v1alpha1",
+    "journaltickets": "apis/tenure.dev/v1alpha1",
     "lockledgers": "apis/tenure.dev/v1alpha1",
     "deployments": "apis/apps/v1",
     "validatingwebhookconfigurations": "apis/admissionregistration.k8s.io/v1",
@@ -183,7 +184,23 @@ class Team(Api):
         return self.list("pods", f"labelSelector=tenure.dev/run={name}")
 
     def logs(self, name="run"):
-        return self.request("GET", self.path("pods", f"{self.run(name).status.podName}/log"))
+        """Of the latest attempt: from its pod, or from the status once that has them."""
+
+        def read():
+            attempt = self.run(name).status.attempts[-1]
+            if attempt.endedAt:
+                return "log" in attempt and [attempt.log]
+            with contextlib.suppress(RefusedError):
+                return [self.request("GET", self.path("pods", f"{attempt.podName}/log"))]
+            return None
+
+        return eventually(read, f"the logs of {name}")[0]
+
+    def history(self, name="run"):
+        """The entries of the run's sealed journal, once they have been verified."""
+        export = shell("tenure", "export", name, "--namespace", self.namespace).stdout
+        shell("tenure", "verify", "-", stdin=export)
+        return [json.loads(line, object_hook=Fields) for line in export.splitlines()[1:-1]]
 
     def volume_dir(self, name="run"):
         """Where the node keeps the run's workspace."""
@@ -211,9 +228,9 @@ class Team(Api):
         return len(on_node(f"grep -lszx 'TEST_MARK={self._mark(name)}' /proc/[0-9]*/environ").split())
 
     def lifetime(self, name="run"):
-        """Whole seconds from the container's start to its end, by the kubelet."""
-        state = self.pod(name).status.containerStatuses[0].state.terminated
-        return seconds_between(state.startedAt, state.finishedAt)
+        """Whole seconds from the latest attempt's start until it was dead."""
+        attempt = self.run(name).status.attempts[-1]
+        return int(seconds_between(attempt.startedAt, attempt.endedAt))
 
     def kubectl(self, *arguments, **options):
         return shell("kubectl", "--namespace", self.namespace, *arguments, **options)
@@ -237,7 +254,7 @@ class Operator(Api):
 
     def await_ready(self):
         def ready():
-            return any(pod.status.containerStatuses and pod.status.containerStatuses[0].ready for pod in self.pods())
+            return any(condition(pod, "Ready").status == "True" for pod in self.pods())
 
         eventually(ready, "the operator to be ready")
 
@@ -257,11 +274,11 @@ class Operator(Api):
         self.delete("pods", self.pods()[0].metadata.name, gracePeriodSeconds=0)
         self.await_ready()
 
-    def signal(self, name):
-        """Signals the controller's process, found by the UID of its pod."""
+    def signal(self, name, program="tenure-controller"):
+        """Signals one of its processes, found by the UID of its pod."""
         (pod,) = self.pods()
         found = on_node(
             f"grep -ls 'pod{pod.metadata.uid}\\|pod{pod.metadata.uid.replace('-', '_')}' /proc/[0-9]*/cgroup"
         )
         for pid in (path.split("/")[2] for path in found.split()):
-            on_node(f"grep -qs tenure-controller /proc/{pid}/cmdline && kill -{name} {pid}")
+            on_node(f"grep -qs {program} /proc/{pid}/cmdline && kill -{name} {pid}")

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.cluster.harness import HANG, STUBBORN, eventually, lease_used, outcome, seconds_between
+from tests.cluster.harness import HANG, STUBBORN, lease_used, outcome, seconds_between
 
 
 def test_a_silent_agent_expires_on_time(team, operator):
@@ -76,7 +76,7 @@ def test_slow_scheduling_costs_none_of_the_lease(team, cluster):
     finally:
         cluster.patch("nodes", node, metadata={"labels": {label: None}})
     assert (outcome(run), run.status.attempt) == ("Succeeded/Completed", 1)
-    eventually(lambda: len(team.pods()) == 1, "the replaced pod to go")
+    assert team.pods() == []
 
 
 def test_an_agent_lives_while_it_touches_the_heartbeat_file_and_no_longer(team):

@@ -2,6 +2,7 @@
 
 import random
 import time
+from collections import Counter
 
 import pytest
 
@@ -83,6 +84,9 @@ def test_the_sweeper_reaps_what_runs_left_while_the_operator_was_down(team, oper
     eventually(lambda: only_look_alikes_remain(team) and not any(map(exists_on_node, volumes)), "the sweep")
     reaped = {kind: operator.metric("tenure_orphans_reaped_total", kind=kind) for kind in ("Pod", "Claim", "Lock")}
     assert reaped == {"Pod": 1, "Claim": 2, "Lock": 2}
+    assert operator.metric("tenure_purge_reliability_ratio") < 1
+    eventually(lambda: operator.metric("tenure_journals_sealed_total", complete="false") == 2, "their journals' seals")
+    assert operator.metric("tenure_audit_completeness_ratio") < 1
 
 
 @pytest.mark.exclusive
@@ -99,7 +103,8 @@ def test_waiters_follow_one_at_a_time_across_a_restart(team, operator):
 
 
 @pytest.mark.exclusive
-def test_helm_uninstall_finishes_and_leaves_no_agent_alive(team, operator):
+def test_helm_uninstall_finishes_leaves_no_agent_alive_and_keeps_the_journal_and_its_key(team, operator):
+    key = operator.get("secrets", "tenure-signing-key").metadata.uid
     volumes = populate(team)
     try:
         shell("helm", "uninstall", "tenure", "--namespace", SYSTEM, "--wait")
@@ -112,6 +117,8 @@ def test_helm_uninstall_finishes_and_leaves_no_agent_alive(team, operator):
         eventually(lambda: not any(map(exists_on_node, volumes)), "the volumes to go")
     finally:
         shell(ROOT / "hack/deploy")
+    assert operator.get("secrets", "tenure-signing-key").metadata.uid == key
+    assert team.history("working")[-1].data.outcome == "Aborted/Cancelled"
 
 
 # The agent's script, more of the spec, how the run ends, and after how many attempts.
@@ -187,6 +194,16 @@ def test_fifty_mixed_runs_each_end_once_and_leave_nothing_though_the_operator_ke
     assert (team.holders(), [each.metadata.name for each in team.list(CLAIMS)]) == ([], ["look-alike"])
     assert volumes
     eventually(lambda: not any(map(exists_on_node, volumes)), "the volumes to go")
-    assert {pod.status.phase for pod in team.list("pods", "labelSelector=tenure.dev/run!=gone")} == {"Succeeded"}
-    team.kubectl("delete", "agentruns", "--all")
-    eventually(lambda: only_look_alikes_remain(team), "the pods that were kept for their logs to go")
+    assert only_look_alikes_remain(team)
+
+    for name in kinds:
+        types = Counter(entry.type for entry in team.history(name))
+        pods = runs[name].status.podsMade
+        assert [types[each] for each in ("POD_CREATED", "SANDBOX_STARTED", "SANDBOX_ENDED", "POD_DELETED")] == [
+            pods
+        ] * 4
+        assert (types["RUN_CREATED"], types["RUN_COMPLETED"] + types["RUN_FAILED"], types["CLEANUP_FINISHED"]) == (
+            1,
+            1,
+            1,
+        )

@@ -50,7 +50,7 @@ def test_short_runs_that_end_while_the_operator_is_frozen_keep_their_success(tea
     names = [f"short-{index}" for index in range(12)]
     for name in names:
         team.submit("sleep 1", name=name, lease={"duration": 5})
-    eventually(lambda: sum(bool(pod.spec.nodeName) for pod in team.list("pods")) == len(names), "pods to be placed")
+    eventually(lambda: len(team.list("events", "fieldSelector=reason=Scheduled")) == len(names), "pods to be placed")
 
     # On waking, its timers are overdue and its cache says that the agents are still at work.
     operator.signal("STOP")
@@ -61,7 +61,7 @@ def test_short_runs_that_end_while_the_operator_is_frozen_keep_their_success(tea
         operator.signal("CONT")
 
     assert {outcome(team.ends(name)) for name in names} == {"Succeeded/Completed"}
-    assert [pod.metadata.get("finalizers") for pod in team.list("pods")] == [None] * len(names)
+    assert team.list("pods") == []
 
 
 def test_two_controllers_start_each_agent_once(team, operator):
@@ -76,6 +76,7 @@ def test_two_controllers_start_each_agent_once(team, operator):
         operator.patch("deployments", "tenure", spec={"replicas": 1})
         eventually(lambda: len(operator.pods()) == 1, "the second controller to go")
 
+    assert [entry.type for entry in team.history(names[0])].count("RUN_COMPLETED") == 1
     placed = team.list("events", "fieldSelector=reason=Scheduled")
     assert sorted(event.involvedObject.name for event in placed) == [team.run(name).status.podName for name in names]
-    eventually(lambda: len(team.list("pods")) == len(names), "the spare pods to go")
+    eventually(lambda: not team.list("pods"), "the spare pods to go")

@@ -47,7 +47,7 @@ def test_the_default_sandbox(team):
         "lease_left": True,
         "git": 0,
     }
-    assert team.pod().spec.containers[0].resources.limits.keys() == {"cpu", "memory", "ephemeral-storage"}
+    assert team.run().status.resolved.resources.limits.keys() == {"cpu", "memory", "ephemeral-storage"}
 
 
 def test_container_and_pod_settings_reach_the_agent(team):
@@ -56,7 +56,7 @@ def test_container_and_pod_settings_reach_the_agent(team):
     team.create("serviceaccounts", "agent")
     team.submit(
         "echo $KEY $PLAIN $(cat note) $(id -u) $(ls /var/run/secrets/kubernetes.io/serviceaccount/token);"
-        "grep -q ' / .* ro,' /proc/mounts || grep -q '^overlay / overlay ro' /proc/mounts",
+        "grep -q '^[^ ]* / [^ ]* ro' /proc/mounts && echo read-only; sleep 300",
         env=[{"name": "PLAIN", "value": "$(TENURE_RUN)"}],
         envFrom=[{"secretRef": {"name": "key"}}],
         workingDir="/files",
@@ -70,13 +70,16 @@ def test_container_and_pod_settings_reach_the_agent(team):
             "annotations": {"example.com/note": "b"},
         },
     )
-    assert outcome(team.ends()) == "Succeeded/Completed"
-    assert team.logs() == "from-secret run from-volume 4321 /var/run/secrets/kubernetes.io/serviceaccount/token\n"
+    team.says("read-only")
+    assert (
+        team.logs()
+        == "from-secret run from-volume 4321 /var/run/secrets/kubernetes.io/serviceaccount/token\nread-only\n"
+    )
     metadata = team.pod().metadata
     assert (metadata.labels.team, metadata.annotations["example.com/note"]) == ("a", "b")
 
 
-def test_scratch_space_and_shared_memory_die_with_the_agent_though_its_pod_is_kept(team):
+def test_scratch_space_and_shared_memory_die_with_the_agent(team):
     team.submit("for dir in . $HOME /tmp /dev/shm; do echo secret >$dir/litter; done; pwd; sleep 300")
     team.says("/workspace")
     find_litter = f"find /var/lib/kubelet/pods/{team.pod().metadata.uid} -name litter"

@@ -20,6 +20,8 @@ serviceAccountName: {{ include "tenure.name" . }}
 enableServiceLinks: false
 securityContext:
   runAsNonRoot: true
+  fsGroup: 65532
+  fsGroupChangePolicy: OnRootMismatch
   seccompProfile: {type: RuntimeDefault}
 {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
 {{- with get $.Values $key }}
@@ -28,8 +30,28 @@ securityContext:
 {{- end }}
 {{- end }}
 
+{{- define "tenure.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}
+
+{{/* Helm reads a bare number as a float, and would print a large one with an exponent. */}}
+{{- define "tenure.size" -}}
+{{ kindIs "string" . | ternary . (int64 .) }}
+{{- end }}
+
+{{- define "tenure.journalAddress" -}}
+- name: TENURE_JOURNAL
+  {{- with .Values.journal.postgres }}
+  {{- if .secretName }}
+  valueFrom: {secretKeyRef: {name: {{ .secretName | quote }}, key: {{ .key | quote }}}}
+  {{- else }}
+  value: /journal/journal.sqlite
+  {{- end }}
+  {{- end }}
+{{- end }}
+
 {{- define "tenure.container" -}}
-image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+image: {{ include "tenure.image" . | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 resources: {{- toYaml .Values.resources | nindent 2 }}
 securityContext:

@@ -1,3 +1,4 @@
+{{- $sqlite := not .Values.journal.postgres.secretName }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -6,7 +7,7 @@ metadata:
   labels: {{- include "tenure.labels" . | nindent 4 }}
 spec:
   replicas: 1
-  # Two versions at once would be safe, but would take turns at rewriting the watchdog's ConfigMaps.
+  # SQLite's volume is for one node, and two versions would take turns at rewriting the watchdog's ConfigMaps.
   strategy: {type: Recreate}
   selector:
     matchLabels:
@@ -18,9 +19,9 @@ spec:
         {{- include "tenure.labels" . | nindent 8 }}
         app.kubernetes.io/component: controller
         {{- with .Values.podLabels }}{{ toYaml . | nindent 8 }}{{ end }}
-      {{- with .Values.podAnnotations }}
-      annotations: {{- toYaml . | nindent 8 }}
-      {{- end }}
+      annotations:
+        kubectl.kubernetes.io/default-container: controller
+        {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
       {{- include "tenure.pod" . | nindent 6 }}
       terminationGracePeriodSeconds: 10
@@ -31,7 +32,13 @@ spec:
             - --namespace={{ .Release.Namespace }}
             - --port={{ .Values.metrics.port }}
             - --log-level={{ .Values.logLevel }}
+            - --image={{ include "tenure.image" . }}
+            - --journal-max-bytes={{ include "tenure.size" .Values.journal.maxSize }}
+            - --journal-retention={{ .Values.journal.retention }}
+            - --log-tail-bytes={{ include "tenure.size" .Values.journal.logTail }}
           env:
+            {{- include "tenure.journalAddress" . | nindent 12 }}
+            {{- with .Values.otel.env }}{{ toYaml . | nindent 12 }}{{ end }}
             # Without it kopf looks up its own host name at start, which can take seconds.
             - name: POD_ID
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
@@ -48,3 +55,31 @@ spec:
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 10
+          {{- if $sqlite }}
+          volumeMounts: [{name: journal, mountPath: /journal}]
+          {{- end }}
+        - name: gateway
+          {{- include "tenure.container" . | nindent 10 }}
+          command: [tenure-gateway]
+          args:
+            - --namespace={{ .Release.Namespace }}
+            - --log-level={{ .Values.logLevel }}
+            - --journal-max-bytes={{ include "tenure.size" .Values.journal.maxSize }}
+            - --artifacts-max-bytes={{ include "tenure.size" .Values.journal.maxArtifactsSize }}
+          env: {{- include "tenure.journalAddress" . | nindent 12 }}
+          ports:
+            - {name: gateway, containerPort: 8081}
+          readinessProbe:
+            httpGet: {path: /healthz, port: gateway}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: gateway}
+            initialDelaySeconds: 60
+            timeoutSeconds: 10
+          {{- if $sqlite }}
+          volumeMounts: [{name: journal, mountPath: /journal}]
+      volumes:
+        - name: journal
+          persistentVolumeClaim: {claimName: {{ include "tenure.name" . }}-journal}
+          {{- end }}

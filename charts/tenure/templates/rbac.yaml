@@ -41,6 +41,10 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list, watch, create]
+  # The gateway asks whose token a sandbox presents.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
   # The out-of-service taint proves that a node's sandboxes are dead.
   - apiGroups: [""]
     resources: [nodes]
@@ -56,6 +60,22 @@ rules:
   - apiGroups: [tenure.dev]
     resources: [lockledgers]
     verbs: [get, create, update, delete]
+  # create is for the dry run by which the gateway checks that tickets are guarded.
+  - apiGroups: [tenure.dev]
+    resources: [journaltickets]
+    verbs: [get, list, create, delete]
+  # The signing key is made once and never changed. RBAC cannot hold a plain create to one name.
+  - apiGroups: [""]
+    resources: [secrets, configmaps]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [tenure-signing-key]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [tenure-public-keys]
+    verbs: [get, patch]
   # The uninstall job stops the controller before it removes the last finalizers.
   - apiGroups: [apps]
     resources: [deployments/scale]

@@ -25,6 +25,12 @@ def managers(raw: Json) -> set[str]:
     return {entry.get("manager", "") for entry in raw["metadata"].get("managedFields", ())}
 
 
+def manager_of_spec(raw: Json) -> str | None:
+    """The tool that first wrote the spec, as it named itself."""
+    writes = [each for each in raw["metadata"].get("managedFields", ()) if "f:spec" in each.get("fieldsV1", ())]
+    return min(writes, key=lambda each: each.get("time", "")).get("manager") if writes else None
+
+
 def made_by_tenure(raw: Json) -> bool:
     """Labels can be copied onto anything, but the API server itself records who wrote an object, and when.
 
@@ -45,8 +51,12 @@ class Meta:
     uid: str
     version: str
     created_at: datetime
-    deleting: bool = False
+    deleted_at: datetime | None = None
     finalizers: tuple[str, ...] = ()
+
+    @property
+    def deleting(self) -> bool:
+        return self.deleted_at is not None
 
     @classmethod
     def of(cls, raw: Json) -> Self:
@@ -57,7 +67,7 @@ class Meta:
             uid=metadata["uid"],
             version=metadata["resourceVersion"],
             created_at=datetime.fromisoformat(metadata["creationTimestamp"]),
-            deleting="deletionTimestamp" in metadata,
+            deleted_at=instant(metadata.get("deletionTimestamp")),
             finalizers=tuple(metadata.get("finalizers", ())),
         )
 

@@ -73,4 +73,6 @@ ObjectName = Annotated[str, Field(max_length=253, pattern=rf"^{_LABEL}(\.{_LABEL
 ShortName = Annotated[str, Field(max_length=63, pattern=f"^{_LABEL}$")]
 Word = Annotated[str, Field(max_length=317)]
 Path = Annotated[str, Field(max_length=1024)]
+MAX_MESSAGE_LENGTH = 1024
+Message = Annotated[str, Field(max_length=MAX_MESSAGE_LENGTH)]
 Text = Annotated[str, Field(max_length=65536)]

@@ -50,6 +50,7 @@ class Reason(StrEnum):
     VERIFY_FAILED = "VerifyFailed"
     REJECTED = "Rejected"
     RESTORED = "Restored"
+    JOURNAL_LOST = "JournalLost"
 
 
 _QUEUED = (Reason.WAITING_FOR_LOCK, Reason.WAITING_FOR_QUOTA)
@@ -85,6 +86,7 @@ REASONS: dict[Phase, tuple[Reason, ...]] = {
         Reason.VERIFY_FAILED,
         Reason.REJECTED,
         Reason.RESTORED,
+        Reason.JOURNAL_LOST,
     ),
 }
 FINAL_PHASES = frozenset({Phase.SUCCEEDED, Phase.ABORTED, Phase.FAILED})

@@ -7,17 +7,15 @@ from typing import Annotated, Literal
 from pydantic import Field, WithJsonSchema
 
 from tenure.api.attempts import HookName
+from tenure.api.journal import JournalStatus
 from tenure.api.ledger import Fence
-from tenure.api.model import Model, Word, keyed_by
+from tenure.api.model import Message, Model, Word, keyed_by
 from tenure.api.reasons import FINAL_PHASES, Cleanup, ConditionType, Phase, Reason
 from tenure.api.settings import Settings
 from tenure.api.units import ZERO, Elapsed, Instant
 
-MAX_MESSAGE_LENGTH = 1024
 MAX_ATTEMPTS_KEPT = 5
 MAX_LOG_LENGTH = 4096
-
-Message = Annotated[str, Field(max_length=MAX_MESSAGE_LENGTH)]
 
 
 class Stop(Model):
@@ -55,7 +53,9 @@ class Sandbox(Model):
     exit_code: int | None = None
     """Exit code of the container."""
     log: Annotated[str, Field(max_length=MAX_LOG_LENGTH)] | None = None
-    """The end of its output, saved when its pod had to go."""
+    """The very end of its output. The journal has more."""
+    removed_at: Instant | None = None
+    """When its pod was seen to be gone."""
 
 
 class HookOutcome(StrEnum):
@@ -88,6 +88,8 @@ class WorkspaceStatus(Model):
     """Its UID."""
     retained_until: Instant | None = None
     """When it expires, if it was retained."""
+    deleted_at: Instant | None = None
+    """When it was seen to be gone, if it was not retained."""
 
 
 class Wait(Model):
@@ -133,7 +135,7 @@ class RunStatus(Model):
     attempt: int | None = None
     """Number of the latest attempt."""
     pod_name: Word | None = None
-    """The latest attempt's pod, for kubectl logs."""
+    """The latest attempt's pod. It is deleted as soon as its output has been saved."""
     exit_code: int | None = None
     """Exit code of the latest attempt. It is 0 only if the agent exited 0 before any stop."""
     lease: LeaseStatus | None = None
@@ -148,6 +150,8 @@ class RunStatus(Model):
     """The run's place in the line for locks. Lower goes first."""
     fence: Fence | None = None
     """The fencing number that came with its locks, also in $TENURE_FENCE. A later holder has a greater one."""
+    locks_released_at: Instant | None = None
+    """When the locks were seen to be free."""
     retries: int | None = None
     """How many retries have been used."""
     retry_at: Instant | None = None
@@ -166,6 +170,8 @@ class RunStatus(Model):
     """The last few attempts, oldest first."""
     hooks: Annotated[tuple[HookStatus, ...], Field(max_length=len(HookName))] = ()
     """The hooks whose turn has come, in order."""
+    journal: JournalStatus | None = None
+    """How far the run's journal has got."""
     conditions: Annotated[tuple[Condition, ...], Field(max_length=16), keyed_by("type")] = ()
     """Admitted, Finished, CleanedUp, and Ready, Reconciling and Stalled as kstatus reads them."""
     # The spec's schema has checked all of it, so the API server need not check it again at every status write.

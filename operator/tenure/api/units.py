@@ -115,6 +115,10 @@ def parse_quantity(text: str) -> Decimal:
     return Decimal(number) * _SCALES[suffix] if suffix in _SCALES else Decimal(text)
 
 
+def parse_size(text: str) -> int:
+    return int(parse_quantity(text))
+
+
 def _read_quantity(value: object) -> str:
     parse_quantity(str(value))
     return str(value)

@@ -33,7 +33,20 @@ class NamespaceKey:
     chore: Chore
 
 
-Key: TypeAlias = RunRef | NamespaceKey
+class Errand(Enum):
+    JOURNAL = auto()
+    LOGS = auto()
+
+
+@dataclass(frozen=True)
+class ErrandKey:
+    """Work for a run that may be slow, and so is done beside its passes."""
+
+    run: RunRef
+    errand: Errand
+
+
+Key: TypeAlias = RunRef | NamespaceKey | ErrandKey
 
 
 @dataclass(frozen=True)

@@ -6,41 +6,52 @@ from datetime import datetime
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential
 
+from tenure.api.meta import RunRef
 from tenure.api.run import DesiredState
 from tenure.controller.apply import Applier
-from tenure.controller.cache import Cache, Chore, Key, NamespaceKey
+from tenure.controller.archivist import Archivist
+from tenure.controller.cache import Cache, Chore, Errand, ErrandKey, Key, NamespaceKey
 from tenure.controller.clock import Clock
 from tenure.controller.events import Announcer
 from tenure.controller.gather import Gatherer
+from tenure.controller.install import Install
+from tenure.controller.keys import Keys
 from tenure.controller.locks import Locks
+from tenure.controller.log_keeper import LogKeeper
 from tenure.controller.metrics import Metrics
 from tenure.controller.namespaces import Namespaces
 from tenure.controller.queue import Lane, Queue
 from tenure.controller.refusals import Refusals
 from tenure.controller.runs import Runs
+from tenure.controller.scribe import Scribe
 from tenure.controller.sweeper import Sweeper
+from tenure.journal.interface import Journal, JournalError
 from tenure.kube.client import ApiError, Client, NotFoundError
 from tenure.kube.resources import RUNS
-from tenure.sandbox.watchdog import Programs
+from tenure.lifecycle.snapshot import Run
 
 log = logging.getLogger(__name__)
 
 _RELIST_SECONDS = 300
 _LANE_WIDTH = 8
+_ERRAND_LANE_WIDTH = 32  # appends that arrive together share a commit
 
 
 class Controller:
-    def __init__(self, client: Client, home: str, programs: Programs, architecture: str, clock: Clock) -> None:
+    def __init__(self, client: Client, journal: Journal, install: Install, clock: Clock) -> None:
         self._client = client
         self._clock = clock
         self.queue = Queue[Key](self._make_pass, self._lane_of, clock)
-        self.cache = Cache(programs, home, self.queue.add)
+        self.cache = Cache(install.programs, install.namespace, self.queue.add)
         self.metrics = Metrics(self.cache, self.queue.__len__, clock)
         self.announcer = Announcer(client, clock)
-        self._namespaces = Namespaces(client, self.cache, programs)
+        self.scribe = Scribe(journal, Keys(client, install.namespace, clock), client, self.cache, self.metrics, clock)
+        self.archivist = Archivist(self.scribe, install.retention, lambda ref: self._send(ref, Errand.JOURNAL))
+        self._log_keeper = LogKeeper(client, journal, install.log_tail_bytes)
+        self._namespaces = Namespaces(client, self.cache, install.programs)
         self._locks = Locks(client, self.cache, self.metrics, clock)
         self._refusals = Refusals()
-        gatherer = Gatherer(client, self.cache, clock, architecture)
+        gatherer = Gatherer(client, self.cache, clock, self.scribe, self._log_keeper, install)
         applier = Applier(client, self.cache, self._namespaces)
         self._runs = Runs(gatherer, applier, self._refusals, self.announcer, self.metrics)
         self._sweeper = Sweeper(applier, self.metrics, clock)
@@ -70,13 +81,41 @@ class Controller:
                 await self.cache.refresh(self._client)
 
     async def _make_pass(self, key: Key) -> datetime | None:
+        if isinstance(key, ErrandKey):
+            await self._run_errand(key.run, key.errand)
+            return None
         with self.metrics.pass_time.time():
             if isinstance(key, NamespaceKey):
                 return await self._do_chore(key.namespace, key.chore)
-            if (run := self.cache.runs.get(key.uid)) and run.ref == key:
-                return await self._runs.reconcile(run)
-            self._refusals.forget(key)
-            return await self._sweeper.sweep(key)
+            run = self.cache.runs.get(key.uid)
+            return await (self._tend(run) if run and run.ref == key else self._forget(key))
+
+    async def _tend(self, run: Run) -> datetime | None:
+        wake_at = await self._runs.reconcile(run)
+        if self.scribe.has_work(run):
+            self._send(run.ref, Errand.JOURNAL)
+        if self._log_keeper.missing(run.ref):
+            self._send(run.ref, Errand.LOGS)
+        return wake_at
+
+    async def _forget(self, ref: RunRef) -> datetime | None:
+        self._refusals.forget(ref)
+        self._log_keeper.ask(ref, ())
+        if self.cache.runs.get(ref.uid) is None:
+            self._send(ref, Errand.JOURNAL)
+        return await self._sweeper.sweep(ref)
+
+    def _send(self, ref: RunRef, errand: Errand) -> None:
+        self.queue.add(ErrandKey(ref, errand))
+
+    async def _run_errand(self, ref: RunRef, errand: Errand) -> None:
+        try:
+            news = await (self.scribe.write(ref) if errand is Errand.JOURNAL else self._log_keeper.save(ref))
+        except JournalError:
+            self.metrics.audit.errors.inc()
+            raise
+        if news:
+            self.queue.add(ref)
 
     async def _do_chore(self, namespace: str, chore: Chore) -> datetime | None:
         match chore:
@@ -91,6 +130,8 @@ class Controller:
 
     def _lane_of(self, key: Key) -> Lane:
         """Stops never queue behind starts or cleanup, and no namespace queues behind another."""
+        if isinstance(key, ErrandKey):
+            return Lane(f"{key.run.namespace}/{key.errand.name}", _ERRAND_LANE_WIDTH)
         if isinstance(key, NamespaceKey):
             return Lane(f"{key.namespace}/chores", _LANE_WIDTH)
         run = self.cache.runs.get(key.uid)

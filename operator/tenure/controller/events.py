@@ -9,7 +9,7 @@ from tenure.api.units import format_instant
 from tenure.controller.clock import Clock
 from tenure.kube.client import ApiError, Client
 from tenure.kube.resources import EVENTS
-from tenure.lifecycle.plan import Event
+from tenure.lifecycle.decision import Event
 from tenure.sandbox.marks import shortened
 
 log = logging.getLogger(__name__)

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tenure.api import names
 from tenure.api.model import Json
-from tenure.api.status import MAX_LOG_LENGTH
 from tenure.controller.cache import Cache
 from tenure.controller.clock import Clock
-from tenure.kube.client import ApiError, Client
+from tenure.controller.install import Install
+from tenure.controller.log_keeper import LogKeeper
+from tenure.controller.scribe import Scribe
+from tenure.kube.client import Client
 from tenure.kube.resources import CLAIMS, PODS, Resource
 from tenure.lifecycle.actions import Action
 from tenure.lifecycle.pods import logs_to_save
@@ -22,11 +23,12 @@ class Gatherer:
     client: Client
     cache: Cache
     clock: Clock
-    architecture: str
+    scribe: Scribe
+    log_keeper: LogKeeper
+    install: Install
 
     async def gather(self, run: Run, refusals: Mapping[type[Action], Refusal]) -> Snapshot:
         pods, claims = await self._pods(run), await self._claims(run)
-        logs = {pod.meta.uid: await self._log(pod) for pod in logs_to_save(run, pods)}
         return Snapshot(
             now=self.clock(),
             run=run,
@@ -35,26 +37,25 @@ class Gatherer:
             nodes_out_of_service=frozenset(self.cache.nodes_out_of_service),
             claims=tuple(claims),
             ledger=self.cache.ledger_of(run.meta.namespace),
-            logs=logs,
+            logs=self.log_keeper.ask(run.ref, logs_to_save(run, pods)),
+            receipt=self.scribe.receipts.get(run.meta.uid),
             refusals=refusals,
-            architecture=self.architecture,
+            architecture=self.install.architecture,
+            courier=self.install.courier,
         )
 
     async def _pods(self, run: Run) -> list[Pod]:
-        status, pods = run.status, self.cache.pods_of(run.ref)
+        pods = self.cache.pods_of(run.ref)
         cached = {pod.meta.uid for pod in pods}
-        last = status.attempts[-1] if status.attempts and status.finished and not status.settled else None
-        # The last attempt's pod may be kept, and must not be left with our finalizer on it.
-        for sandbox in filter(None, (status.live, last if last and last.log is None else None)):
-            if sandbox.pod_uid not in cached and (
-                raw := await self._look_up(PODS, run, sandbox.pod_name, sandbox.pod_uid)
-            ):
-                pods.append(Pod.of(raw))
+        for sandbox in run.status.sandboxes:
+            if not sandbox.removed_at and sandbox.pod_uid not in cached:
+                raw = await self._look_up(PODS, run, sandbox.pod_name, sandbox.pod_uid)
+                pods += [Pod.of(raw)] if raw else []
         return pods
 
     async def _claims(self, run: Run) -> list[Claim]:
         claims, recorded = self.cache.claims_of(run.ref), run.status.workspace
-        if recorded and not claims and not run.status.settled:
+        if recorded and not claims and not recorded.deleted_at and not run.status.settled:
             raw = await self._look_up(CLAIMS, run, recorded.claim_name, recorded.claim_uid)
             return [Claim.of(raw)] if raw else []
         return claims
@@ -63,9 +64,3 @@ class Gatherer:
         # The cache can lag, and the watch loses an object whose label is removed, so ask before calling one missing.
         raw = None if run.is_copy else await self.client.get(resource, run.meta.namespace, name)
         return raw if raw and raw["metadata"]["uid"] == uid else None
-
-    async def _log(self, pod: Pod) -> str:
-        try:
-            return await self.client.log_tail(pod.meta.namespace, pod.meta.name, names.CONTAINER, MAX_LOG_LENGTH)
-        except ApiError as error:
-            return f"(The log could not be read: {error})"

@@ -1,51 +1,80 @@
-"""The `tenure-controller` program."""
+"""The `tenure-controller` program. The journal's address, which may hold a password, comes from $TENURE_JOURNAL."""
 
 import argparse
 import asyncio
+import os
 import platform
 from pathlib import Path
 
+from tenure.api import names
+from tenure.api.units import parse_duration, parse_size
 from tenure.controller.clock import wall_clock
 from tenure.controller.controller import Controller
 from tenure.controller.endpoints import serving
 from tenure.controller.handlers import watch
-from tenure.logs import log_as_json
+from tenure.controller.install import Install
+from tenure.controller.spans import SpanFeed, spans_wanted
+from tenure.journal.open import open_journal
 from tenure.kube.client import Client
+from tenure.logs import log_as_json
+from tenure.sandbox.courier import Courier
 from tenure.sandbox.watchdog import PROGRAMS, Programs
 
 _KUBERNETES_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
-def main() -> None:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("tenure-controller", formatter_class=argparse.ArgumentDefaultsHelpFormatter)
-    parser.add_argument("--namespace", default="tenure-system", help="tenure's own namespace, for the lock ledgers")
-    parser.add_argument("--host", help="address for metrics and probes; unset means all")
-    parser.add_argument("--port", type=int, default=8080, help="port for metrics and probes")
-    parser.add_argument(
-        "--log-level", choices=["debug", "info", "warning", "error"], default="info", help="what to log"
-    )
-    parser.add_argument(
-        "--programs", type=Path, default="/usr/local/lib/tenure", help="folder of tini and the watchdog"
-    )
+    option = parser.add_argument
+    option("--namespace", default="tenure-system", help="tenure's own namespace")
+    option("--image", required=True, help="tenure's own image, for the sandbox that saves artifacts")
+    option("--host", help="address for metrics and probes; unset means all")
+    option("--port", type=int, default=8080, help="port for metrics and probes")
+    option("--log-level", choices=["debug", "info", "warning", "error"], default="info", help="what to log")
+    option("--programs", type=Path, default="/usr/local/lib/tenure", help="folder of tini and the watchdog")
+    option("--journal-max-bytes", type=parse_size, help="the most that the journal may hold; unset means any amount")
+    option("--journal-retention", type=parse_duration, default="90d", help="how long a sealed journal is kept")
+    option("--log-tail-bytes", type=parse_size, default="64Ki", help="how much of each pod's output is kept")
+    return parser
+
+
+def main() -> None:
+    parser = _parser()
     options = parser.parse_args()
+    if not (journal_address := os.environ.get("TENURE_JOURNAL")):
+        parser.error("set TENURE_JOURNAL to the path of a SQLite file or a postgresql:// address")
     try:
         programs = Programs.of({name: (options.programs / name).read_bytes() for name in PROGRAMS})
     except OSError as error:
         parser.error(f"cannot read {error.filename}: {error.strerror}; set --programs")
+    install = Install(
+        namespace=options.namespace,
+        programs=programs,
+        architecture=_KUBERNETES_ARCHITECTURES.get(platform.machine(), platform.machine()),
+        courier=Courier(options.image, f"http://{names.GATEWAY_SERVICE}.{options.namespace}.svc"),
+        log_tail_bytes=options.log_tail_bytes,
+        retention=options.journal_retention,
+    )
     log_as_json(options.log_level)
-    asyncio.run(_run(programs, options.namespace, options.host, options.port))
+    asyncio.run(_run(install, journal_address, options))
 
 
-async def _run(programs: Programs, home: str, host: str | None, port: int) -> None:
-    architecture = _KUBERNETES_ARCHITECTURES.get(platform.machine(), platform.machine())
-    async with Client.connect() as client:
-        controller = Controller(client, home, programs, architecture, wall_clock)
-        async with serving(controller, host, port), asyncio.TaskGroup() as tasks:
+async def _run(install: Install, journal_address: str, options: argparse.Namespace) -> None:
+    async with (
+        Client.connect() as client,
+        open_journal(journal_address, max_bytes=options.journal_max_bytes) as journal,
+    ):
+        controller = Controller(client, journal, install, wall_clock)
+        controller.metrics.audit.limit.set(options.journal_max_bytes or 0)
+        chores = [controller.relist_forever, controller.announcer.post_forever, controller.archivist.tend_forever]
+        if spans_wanted():
+            spans = SpanFeed(journal, controller.metrics.registry)
+            controller.scribe.on_append = spans.notify
+            chores.append(spans.run_forever)
+
+        async with serving(controller, options.host, options.port), asyncio.TaskGroup() as group:
             await controller.start()
-            chores = [
-                tasks.create_task(controller.relist_forever()),
-                tasks.create_task(controller.announcer.post_forever()),
-            ]
+            tasks = [group.create_task(chore()) for chore in chores]
             await watch(controller.cache, on_exit=controller.queue.stop)
-            for chore in chores:
-                chore.cancel()
+            for task in tasks:
+                task.cancel()

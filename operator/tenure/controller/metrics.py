@@ -10,10 +10,11 @@ from prometheus_client.registry import Collector
 from tenure.api.reasons import FINAL_PHASES, REASONS, Cleanup, ConditionType
 from tenure.api.status import RunStatus
 from tenure.api.units import SECOND
+from tenure.controller.audit_metrics import AuditMetrics
 from tenure.controller.cache import Cache
 from tenure.controller.clock import Clock
 from tenure.lifecycle.audit import under_lease
-from tenure.lifecycle.plan import Decision
+from tenure.lifecycle.decision import Decision
 
 # The result for a run that went with its finalizer stripped, and so without its hooks.
 VANISHED = "Vanished"
@@ -28,6 +29,7 @@ class Metrics:
         self._clock = clock
         registry = self.registry = CollectorRegistry()
         registry.register(_Census(cache, clock))
+        self.audit = AuditMetrics(registry, cache, clock)
         ProcessCollector(registry=registry)
         Gauge("tenure_queue_depth", "Keys that wait for a pass.", registry=registry).set_function(queue_depth)
         self.pass_time = Histogram(
@@ -90,6 +92,8 @@ class Metrics:
         if cleanup and status.finished_at and status.settled and not before.settled:
             self.count_cleanup(cleanup.reason)
             self._cleanup_time.observe((self._clock() - status.finished_at) / SECOND)
+        if status.journal and status.journal.sealed and not (before.journal and before.journal.sealed):
+            self.audit.count_seal(status.journal.complete)
         for teardown in written.teardowns:
             self._reaped.inc(teardown.reaped)
             self._zombies.inc(teardown.left)

@@ -14,6 +14,8 @@ from typing import Generic, TypeVar
 
 from tenure.api.units import SECOND
 from tenure.controller.clock import Clock
+from tenure.journal.interface import UnavailableError
+from tenure.kube.client import ApiError
 
 K = TypeVar("K", bound=Hashable)
 log = logging.getLogger(__name__)
@@ -87,8 +89,11 @@ class Queue(Generic[K]):
         try:
             wake_at = await self._work(key)
             del self._failures[key]
-        except Exception:
-            log.exception("A pass failed", extra={"key": str(key)})
+        except Exception as error:
+            if isinstance(error, ApiError | UnavailableError):
+                log.warning("A pass will be tried again", extra={"key": str(key), "error": str(error)})
+            else:
+                log.exception("A pass failed", extra={"key": str(key)})
             wake_at = self._clock() + backoff(self._failures[key])
             self._failures[key] += 1
         if wake_at:

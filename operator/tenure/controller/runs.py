@@ -12,7 +12,7 @@ from tenure.controller.refusals import CREATIONS, Refusals
 from tenure.kube.client import ApiError, ConflictError, NotFoundError
 from tenure.lifecycle.actions import Action
 from tenure.lifecycle.decide import decide
-from tenure.lifecycle.plan import Decision
+from tenure.lifecycle.decision import Decision
 from tenure.lifecycle.snapshot import Run
 
 log = logging.getLogger(__name__)

@@ -45,10 +45,9 @@ class Sweeper:
         for action in decision.actions:
             with suppress(ConflictError):
                 await self.applier.perform(action)
-            # A pod kept for its logs and a claim that has expired were both left on purpose.
             if isinstance(action, ReleasePod):
                 self._count(ref, "Pod", action.pod.meta.uid)
-            elif isinstance(action, DeleteClaim | RetainClaim) and not action.claim.expires_at:
+            elif isinstance(action, DeleteClaim | RetainClaim) and not action.claim.expires_at:  # else it was retained
                 self._count(ref, "Claim", action.claim.meta.uid)
         return decision.wake_at
 

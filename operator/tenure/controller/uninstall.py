@@ -9,18 +9,19 @@ import argparse
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from tenure.api.run import DesiredState
 from tenure.controller.apply import Applier
 from tenure.controller.cache import Cache
 from tenure.controller.clock import wall_clock
-from tenure.logs import log_as_json
 from tenure.controller.namespaces import Namespaces
 from tenure.kube.client import ApiError, Client, NotFoundError
-from tenure.kube.resources import DEPLOYMENTS, PODS, RUNS, WATCHDOGS, Resource
+from tenure.kube.resources import DEPLOYMENTS, PODS, RUNS, WATCHDOGS
+from tenure.lifecycle.journal import is_closed
 from tenure.lifecycle.orphans import abandon
+from tenure.logs import log_as_json
 from tenure.sandbox.watchdog import Programs
 
 T = TypeVar("T")
@@ -55,7 +56,7 @@ class Uninstaller:
                 log.info("Cancelling", extra={"namespace": run.meta.namespace, "run": run.meta.name})
                 change = {"spec": {"desiredState": DesiredState.CANCELLED}}
                 await _attempt(self.client.patch(RUNS, run.meta.namespace, run.meta.name, change))
-        return all(run.status.settled and not run.guarded for run in runs)
+        return all(is_closed(run) and not run.guarded for run in runs)
 
     async def _stop_controller(self) -> bool:
         home = self.cache.home
@@ -63,8 +64,8 @@ class Uninstaller:
             scale = await self.client.patch(DEPLOYMENTS, home, self.deployment, {"spec": {"replicas": 0}}, "scale")
         except NotFoundError:
             return True
-        pods = Resource("", "v1", PODS.plural, scale["status"]["selector"], f"metadata.namespace={home}")
-        return not any([page["items"] async for page in self.client.pages(pods)])
+        pods = replace(PODS, label_selector=scale["status"]["selector"])
+        return not any([page["items"] async for page in self.client.pages(pods, home)])
 
     async def _remove_leftovers(self) -> bool:
         await self._cancel_runs()

@@ -95,12 +95,14 @@ class Client:
         except NotFoundError:
             return None
 
-    async def pages(self, resource: Resource) -> AsyncIterator[Json]:
-        """One consistent listing of every namespace, a page at a time."""
+    async def pages(self, resource: Resource, namespace: str = "") -> AsyncIterator[Json]:
+        """One consistent listing, of every namespace unless one is named, a page at a time."""
         query = {"labelSelector": resource.label_selector, "fieldSelector": resource.field_selector}
         token = ""
         while True:
-            page = await self._request("GET", resource.path(), query | {"limit": str(_PAGE_SIZE), "continue": token})
+            page = await self._request(
+                "GET", resource.path(namespace), query | {"limit": str(_PAGE_SIZE), "continue": token}
+            )
             yield page
             if not (token := page["metadata"].get("continue")):
                 return
@@ -133,15 +135,16 @@ class Client:
         return await self._request("DELETE", resource.path(namespace, name), body=options)
 
     @_briefly_retried
-    async def log_tail(self, namespace: str, pod: str, container: str, size: int) -> str:
-        """The last `size` bytes of a finished container's output."""
+    async def log_tail(self, namespace: str, pod: str, container: str, size: int) -> tuple[str, bool]:
+        """The last `size` bytes of a finished container's output, and whether there may have been more."""
         # The API can only count lines from the end, and a line can be of any length.
-        query = {"container": container, "tailLines": str(size // 16)}
+        lines = max(1, size // 4)
+        query = {"container": container, "tailLines": str(lines)}
         tail = b""
         async with self._exchange("GET", PODS.path(namespace, pod, "log"), query, timeout=_LOG_TIMEOUT_SECONDS) as body:
             async for chunk in body.iter_any():
                 tail = (tail + chunk)[-size:]
-        return tail.decode(errors="replace")
+        return tail.decode(errors="replace"), len(tail) >= size or tail.count(b"\n") >= lines - 1
 
     @_briefly_retried
     async def _request(

@@ -5,6 +5,7 @@ service, or the passing of the last moment at which the watchdog would let it li
 proof, and neither is a pod's phase: both can come about while the processes live on.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -12,7 +13,7 @@ from tenure.api.reasons import Reason
 from tenure.api.status import Sandbox, Stop
 from tenure.api.units import ZERO, format_duration
 from tenure.lifecycle import words
-from tenure.lifecycle.plan import Plan, Teardown, fit
+from tenure.lifecycle.plan import Plan, Signal, Teardown, fit
 from tenure.sandbox.observed import Exit, Pod
 from tenure.sandbox.report import Cause, Report, read_report
 from tenure.sandbox.terms import KUBELET_ROUNDING, Terms
@@ -93,8 +94,15 @@ def _as_reported(sandbox: Sandbox, pod: Pod, exited: Exit, terms: Terms, report:
     latency = max(ZERO, report.ended_at - min(stop.at, report.stopped_at)) if stop and ran else None
     started_at = report.started_at if ran else None
     worked = _within(max(report.stopped_at - report.started_at, least), terms)
-    teardown = Teardown(latency, report.reaped, report.left)
+    teardown = Teardown(latency, report.reaped, report.left, tuple(_signals_in(report)))
     return Death(reason, message, report.ended_at, started_at, worked, exited.code, stop, teardown)
+
+
+def _signals_in(report: Report) -> Iterator[Signal]:
+    if report.terminated:
+        yield Signal("SIGTERM", report.stopped_at, report.terminated)
+    if report.killed_at:
+        yield Signal("SIGKILL", report.killed_at, report.killed)
 
 
 def _stop_in(report: Report, pod: Pod, terms: Terms) -> Stop | None:
@@ -156,7 +164,9 @@ def _as_the_kubelet_saw(sandbox: Sandbox, pod: Pod, exited: Exit, terms: Terms, 
         reason, message = _unreported_end(pod, exited, terms, started=started_at is not None)
     latency = max(ZERO, finished_at - min(stop.at, started_at + terms.lease)) if stop and started_at else None
     exit_code = exited.code if started_at else None
-    return Death(reason, message, finished_at, started_at, _within(ran_for, terms), exit_code, stop, Teardown(latency))
+    signals = (Signal("SIGKILL", finished_at),) if stop and exit_code == _KILLED else ()
+    teardown = Teardown(latency, signals=signals)
+    return Death(reason, message, finished_at, started_at, _within(ran_for, terms), exit_code, stop, teardown)
 
 
 def _unreported_end(pod: Pod, exited: Exit, terms: Terms, started: bool) -> tuple[Reason, str]:

@@ -9,14 +9,17 @@ from tenure.api.reasons import Reason
 from tenure.api.run import DesiredState
 from tenure.api.settings import Settings
 from tenure.api.status import RunStatus
-from tenure.lifecycle import attempt, hooks, locks, pods, start, stop, teardown, workspace
-from tenure.lifecycle.plan import Decision, Plan
+from tenure.lifecycle import attempt, hooks, journal, locks, pods, start, stop, teardown, workspace
+from tenure.lifecycle.actions import MarkRun
+from tenure.lifecycle.decision import Decision
+from tenure.lifecycle.plan import Plan
 from tenure.lifecycle.resolve import RejectedError, resolve
 from tenure.lifecycle.snapshot import Snapshot
 
 
 def decide(seen: Snapshot) -> Decision:
     plan = Plan(seen, seen.run.status)
+    pods.note_logs_and_removals(plan)
     if seen.run.status.finished:
         teardown.clean_up(plan)
     elif seen.run.is_copy:
@@ -24,7 +27,17 @@ def decide(seen: Snapshot) -> Decision:
     elif settings := _admit(plan):
         _advance(plan, settings)
     pods.let_go(plan)
-    return plan.decision()
+    _keep_guarded(plan)
+    return Decision.of(plan)
+
+
+def _keep_guarded(plan: Plan) -> None:
+    """Even a run that has made nothing has a journal to finish before it goes."""
+    run = plan.seen.run
+    # A mark would make this pass's status write conflict, so it waits for a pass that has none.
+    quiet = run.journal is not None and plan.status == run.status and not plan.actions
+    if quiet and not (run.guarded or run.meta.deleting or journal.is_closed(run)):
+        plan.do(MarkRun(run.meta, guarded=True, first_uid=run.first_uid))
 
 
 def _refuse_copy(plan: Plan) -> None:
@@ -64,6 +77,8 @@ def _advance(plan: Plan, settings: Settings) -> None:
     elif status.retry_at and not plan.has_come(status.retry_at):
         if status.reason is not Reason.BACKOFF:
             plan.wait(Reason.BACKOFF, "The run was resumed, and waits out its backoff.")
+    elif journal.backlogged(plan):
+        plan.wait(Reason.BACKOFF, "Nothing more starts until the journal has taken the entries that it is owed.")
     elif locks.held(plan, settings) and workspace.provided(plan, settings):
         _begin_next_step(plan, settings)
     if plan.status.waiting_since and not wanted:

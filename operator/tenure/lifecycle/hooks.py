@@ -1,4 +1,4 @@
-"""The hooks. Setup and verify are part of the run's work; collect and cleanup follow its end and cannot change it."""
+"""The hooks. Setup and verify are part of the run's work; the others follow its end and cannot change it."""
 
 from dataclasses import replace
 
@@ -10,13 +10,14 @@ from tenure.lifecycle import progress, stop
 from tenure.lifecycle.attempt import retry_or_finish
 from tenure.lifecycle.death import Death
 from tenure.lifecycle.plan import Plan
+from tenure.lifecycle.pods import logs_to_save
 from tenure.lifecycle.snapshot import Obstacle, Refusal
 from tenure.lifecycle.start import launch, task_for
 from tenure.lifecycle.supervise import supervise
 from tenure.lifecycle.terms import hook_settings, hook_terms
 from tenure.sandbox.task import WORKSPACE, Task
 
-END_HOOKS = (HookName.COLLECT, HookName.CLEANUP)
+END_HOOKS = (HookName.COLLECT, HookName.ARTIFACTS, HookName.CLEANUP)
 
 _MAX_TRIES = 3
 _TAKEN_AWAY = (Reason.EVICTED, Reason.NODE_LOST)
@@ -25,7 +26,9 @@ _WHILE = {HookName.SETUP: Reason.SETTING_UP, HookName.VERIFY: Reason.VERIFYING}
 
 def is_due(status: RunStatus, name: HookName) -> bool:
     settings, record = status.resolved, status.hook(name)
-    if not (settings and settings.hooks and settings.hooks.get(name)):
+    if not settings or not (
+        settings.artifacts if name is HookName.ARTIFACTS else settings.hooks and settings.hooks.get(name)
+    ):
         return False
     if record:
         return record.outcome is None
@@ -35,7 +38,11 @@ def is_due(status: RunStatus, name: HookName) -> bool:
 
 def begin(plan: Plan, settings: Settings, name: HookName) -> None:
     record = plan.status.hook(name) or HookStatus(name=name)
-    if name is HookName.COLLECT and not (plan.status.anything_started and plan.seen.workspace):
+    if record.sandbox and any(
+        pod.meta.uid == record.sandbox.pod_uid for pod in logs_to_save(plan.seen.run, plan.seen.pods)
+    ):
+        return  # Its last try's record is about to make way, and is needed until that output has been saved.
+    if name in (HookName.COLLECT, HookName.ARTIFACTS) and not (plan.status.anything_started and plan.seen.workspace):
         _skip(plan, record, "the workspace is gone" if plan.status.anything_started else "nothing had started")
         return
     if name not in END_HOOKS:
@@ -47,11 +54,12 @@ def begin(plan: Plan, settings: Settings, name: HookName) -> None:
         _refused(plan, settings, record, refusal)
 
 
-def _task(plan: Plan, settings: Settings, record: HookStatus) -> Task:
-    status, name = plan.status, record.name
+def _own_settings(plan: Plan, settings: Settings, name: HookName) -> Settings:
+    if name is HookName.ARTIFACTS and settings.artifacts:
+        return plan.seen.courier.settings(settings, settings.artifacts)
     hook = hook_settings(settings, name)
     own_names = {variable.name for variable in hook.env or ()}
-    own = settings.but(
+    return settings.but(
         image=hook.image or settings.image,
         command=hook.command,
         args=None,
@@ -59,6 +67,11 @@ def _task(plan: Plan, settings: Settings, record: HookStatus) -> Task:
         env=(*(each for each in settings.env or () if each.name not in own_names), *(hook.env or ())),
         env_from=(*(settings.env_from or ()), *(hook.env_from or ())),
     )
+
+
+def _task(plan: Plan, settings: Settings, record: HookStatus) -> Task:
+    status, name = plan.status, record.name
+    own = _own_settings(plan, settings, name)
     task = task_for(plan, own, hook_terms(status, settings, name), status.attempt or 0, name)
     # The claim may be the very thing that keeps pods from starting, and a rollback may well do without it.
     suspect = name is HookName.CLEANUP and (not status.anything_started or _failed_to_start(record.sandbox))

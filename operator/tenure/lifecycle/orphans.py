@@ -39,7 +39,6 @@ def sweep(now: datetime, pods: Sequence[Pod], claims: Sequence[Claim], holds_loc
 
 
 def abandon(now: datetime, runs: Sequence[Run], pods: Sequence[Pod], claims: Sequence[Claim]) -> list[Action]:
-    """The last word at an uninstall: nothing stays alive or keeps a finalizer. Logs and retained claims stay."""
-    unfinished = [pod for pod in pods if pod.held or pod.exit is None]
+    """The last word at an uninstall: nothing stays alive or keeps a finalizer. Retained claims stay."""
     unmark = [MarkRun(run.meta, guarded=False, first_uid=run.first_uid) for run in runs if run.guarded]
-    return [*sweep(now, unfinished, claims, holds_locks=False).actions, *unmark]
+    return [*sweep(now, pods, claims, holds_locks=False).actions, *unmark]

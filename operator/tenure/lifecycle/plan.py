@@ -1,43 +1,32 @@
-"""A decision, and the draft that the steps of `decide` build it in."""
+"""The draft that the steps of `decide` build a decision in."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
-from tenure.api.reasons import Cleanup, ConditionType, Phase, Reason
-from tenure.api.status import MAX_MESSAGE_LENGTH, HookOutcome, HookStatus, RunStatus, Stop
+from tenure.api.model import MAX_MESSAGE_LENGTH
+from tenure.api.reasons import Cleanup, Phase, Reason
+from tenure.api.status import HookOutcome, HookStatus, RunStatus, Stop
 from tenure.lifecycle.actions import Action
-from tenure.lifecycle.phases import check_transition, conditions_for, phase_of
+from tenure.lifecycle.phases import phase_of
 from tenure.lifecycle.snapshot import Snapshot
-
-_TROUBLE = (Reason.UNSCHEDULABLE, Reason.IMAGE_UNAVAILABLE, Reason.CONFIG_MISSING, Reason.BACKOFF)
 
 
 @dataclass(frozen=True)
-class Event:
-    reason: str
-    message: str
-    warning: bool = False
+class Signal:
+    name: str
+    at: datetime
+    processes: int | None = None  # unknown without a report
 
 
 @dataclass(frozen=True)
 class Teardown:
-    """What was seen of one sandbox's end, for the metrics."""
+    """What was seen of one sandbox's end, for the metrics and the journal."""
 
     latency: timedelta | None = None
     reaped: int = 0
     left: int = 0
-
-
-@dataclass(frozen=True)
-class Decision:
-    status: RunStatus
-    actions: tuple[Action, ...] = ()
-    wake_at: datetime | None = None
-    # These two become true only when the status is written.
-    events: tuple[Event, ...] = ()
-    teardowns: tuple[Teardown, ...] = ()
+    signals: tuple[Signal, ...] = ()
 
 
 def fit(message: str) -> str:
@@ -104,23 +93,3 @@ class Plan:
             return True
         self.wake_at = min(moment, self.wake_at or moment)
         return False
-
-    def decision(self) -> Decision:
-        before, status = self.seen.run.status, self.status
-        if status.phase is None:
-            # A new run's first actions need no record, and waiting for a write would only delay its start.
-            return Decision(before, tuple(self.actions), self.wake_at)
-        check_transition(before.phase, status.phase)
-        status = status.but(observed_generation=self.seen.run.generation)
-        status = status.but(conditions=conditions_for(status, self.cleanup, self.seen.now))
-        return Decision(status, tuple(self.actions), self.wake_at, tuple(_news(before, status)), tuple(self.teardowns))
-
-
-def _news(before: RunStatus, status: RunStatus) -> Iterator[Event]:
-    if (status.phase, status.reason) != (before.phase, before.reason):
-        asked_for = status.reason in (Reason.CANCELLED, Reason.DELETED)
-        bad = status.phase in (Phase.ABORTED, Phase.FAILED) or status.reason in _TROUBLE
-        yield Event(status.reason or "", status.message or "", warning=bad and not asked_for)
-    cleanup = status.condition(ConditionType.CLEANED_UP)
-    if cleanup and status.settled and not before.settled and cleanup.reason != Cleanup.DONE:
-        yield Event(cleanup.reason, cleanup.message, warning=True)

@@ -1,27 +1,23 @@
 """Letting go of pods that are dead or will never run, in whatever phase the run is."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from tenure.api.status import MAX_LOG_LENGTH, Sandbox
-from tenure.lifecycle.actions import DeletePod, InterruptPod, ReleasePod
+from tenure.lifecycle.actions import DeletePod, ReleasePod
 from tenure.lifecycle.plan import Plan
 from tenure.lifecycle.snapshot import Run
 from tenure.sandbox.observed import Pod
 
 
-def kept_for_logs(run: Run, pod: Pod) -> bool:
-    """The agent's last pod stays until the run is deleted, unless it would block the deletion of a claim."""
-    status = run.status
-    is_last = bool(status.attempts) and status.attempts[-1].pod_uid == pod.meta.uid
-    wanted = status.finished and not status.workspace and not run.meta.deleting
-    return wanted and is_last and pod.exit is not None and not pod.meta.deleting
-
-
 def logs_to_save(run: Run, pods: Iterable[Pod]) -> list[Pod]:
-    """The pods that can go as soon as the end of their output is in the status."""
+    """The pods that can go as soon as the end of their output has been saved."""
     unsaved = {each.pod_uid for each in run.status.sandboxes if each.ended_at and each.log is None}
-    doomed = (pod for pod in pods if pod.meta.uid in unsaved and not kept_for_logs(run, pod))
-    return [] if run.meta.deleting else [pod for pod in doomed if pod.exit and pod.started_at and pod.held]
+    return [pod for pod in pods if pod.meta.uid in unsaved and pod.exit and pod.started_at and pod.held]
+
+
+def is_gone(pod: Pod | None) -> bool:
+    """As far as we are concerned. Someone else's finalizer may keep the object for longer."""
+    return pod is None or (pod.meta.deleting and not pod.held)
 
 
 def let_go(plan: Plan) -> None:
@@ -30,36 +26,34 @@ def let_go(plan: Plan) -> None:
     unsaved = logs_to_save(run, plan.seen.pods)
     live = {sandbox.pod_uid for sandbox in (run.status.live, plan.status.live) if sandbox}
     for pod in plan.seen.pods:
-        if pod.meta.uid in live:
+        if pod.meta.uid in live or pod in unsaved or is_gone(pod):
             continue
-        if pod in unsaved:
-            _save_log(plan, pod)
-        elif pod.gated and not pod.meta.deleting:
+        if pod.gated and not pod.meta.deleting:
             # A spare from a lost race. One that is further ahead than we are shows that our view is stale.
             if pod.serial <= run.status.pods_made + 1 and plan.status.pods_made == run.status.pods_made:
                 plan.do(DeletePod(pod, if_unchanged=True))
         elif pod.serial <= run.status.pods_made or pod.deleted_unbound or run.status.settled:
-            _remove(plan, pod)
-
-
-def _remove(plan: Plan, pod: Pod) -> None:
-    if not kept_for_logs(plan.seen.run, pod):
-        if pod.held or not pod.meta.deleting:
             plan.do(DeletePod(pod, force=True))
-    elif pod.has_sidecars and not pod.interrupted_at:
-        plan.do(InterruptPod(pod, plan.seen.now))
-    if pod.held:
-        plan.do(ReleasePod(pod))
+            if pod.held:
+                plan.do(ReleasePod(pod))
 
 
-def _save_log(plan: Plan, pod: Pod) -> None:
-    if (text := plan.seen.logs.get(pod.meta.uid)) is None:
-        return
-    # It must not be able to act on the terminal of whoever reads the status.
-    log = "".join(each if each.isprintable() or each in "\n\t" else "?" for each in text[-MAX_LOG_LENGTH:])
+def note_logs_and_removals(plan: Plan) -> None:
+    seen = plan.seen
+    unsaved = {pod.meta.uid for pod in logs_to_save(seen.run, seen.pods)}
 
-    def saved(sandbox: Sandbox) -> Sandbox:
-        return sandbox.but(log=log) if sandbox.pod_uid == pod.meta.uid else sandbox
+    def noted(sandbox: Sandbox) -> Sandbox:
+        if sandbox.pod_uid in unsaved and (log := seen.logs.get(sandbox.pod_uid)):
+            # It must not be able to act on the terminal of whoever reads the status.
+            text = (each if each.isprintable() or each in "\n\t" else "?" for each in log.text[-MAX_LOG_LENGTH:])
+            return sandbox.but(log="".join(text))
+        if sandbox.ended_at and not sandbox.removed_at and is_gone(seen.pod(sandbox.pod_uid)):
+            return sandbox.but(removed_at=seen.now)
+        return sandbox
 
-    hooks = tuple(hook.but(sandbox=hook.sandbox and saved(hook.sandbox)) for hook in plan.status.hooks)
-    plan.record(attempts=tuple(map(saved, plan.status.attempts)), hooks=hooks)
+    _change_records(plan, noted)
+
+
+def _change_records(plan: Plan, change: Callable[[Sandbox], Sandbox]) -> None:
+    hooks = tuple(hook.but(sandbox=hook.sandbox and change(hook.sandbox)) for hook in plan.status.hooks)
+    plan.record(attempts=tuple(map(change, plan.status.attempts)), hooks=hooks)

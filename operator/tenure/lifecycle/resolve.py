@@ -34,6 +34,6 @@ def resolve(spec: Json, architecture: str) -> Settings:
             f"spec.pod.nodeSelector asks for {asked} nodes, but this install's watchdog is built for {architecture}."
         )
     hooks = settings.hooks
-    # These hooks would be pointless without a way to share files with the agent.
-    implied = Workspace() if hooks and (hooks.setup or hooks.verify or hooks.collect) else None
+    # These would be pointless without a way to share files with the agent.
+    implied = Workspace() if settings.artifacts or (hooks and (hooks.setup or hooks.verify or hooks.collect)) else None
     return settings.but(resources=with_defaults(settings.resources), workspace=settings.workspace or implied)

@@ -7,13 +7,15 @@ from enum import Enum, auto
 from typing import Self
 
 from tenure.api import names
+from tenure.api.journal import JournalHead, JournalStatus
 from tenure.api.ledger import Ledger
-from tenure.api.meta import Meta, RunRef, managers
+from tenure.api.meta import Meta, RunRef, manager_of_spec, managers
 from tenure.api.model import Json
 from tenure.api.run import Controls
 from tenure.api.status import RunStatus
 from tenure.lifecycle.actions import Action, CreatePod, MarkRun
 from tenure.sandbox.claim import Claim
+from tenure.sandbox.courier import Courier
 from tenure.sandbox.observed import Note, Pod
 
 _GITOPS_MANAGERS = {"kustomize-controller", "argocd-controller", "argocd-application-controller"}
@@ -36,6 +38,7 @@ class Run:
     locks: tuple[str, ...] = ()
     first_uid: str | None = None
     from_git: bool = False
+    manager: str | None = None
 
     @property
     def ref(self) -> RunRef:
@@ -49,6 +52,12 @@ class Run:
     def original_uid(self) -> str:
         """The UID under which it first started. The status outranks the annotation, which anyone can edit."""
         return self.status.run_uid or self.first_uid or self.meta.uid
+
+    @property
+    def journal(self) -> JournalStatus | None:
+        """Its own. A status that was restored from a backup brings the original's."""
+        journal = self.status.journal
+        return journal if journal and journal.uid == self.meta.uid else None
 
     @property
     def is_copy(self) -> bool:
@@ -66,6 +75,7 @@ class Run:
             status=status,
             spec={} if status.resolved else raw["spec"],
             locks=tuple(lock["name"] for lock in raw["spec"].get("locks", ())),
+            manager=manager_of_spec(raw),
             first_uid=annotations.get(names.FIRST_UID_ANNOTATION),
             from_git=bool(
                 _GITOPS_KEYS & {*metadata.get("labels", ()), *annotations} or _GITOPS_MANAGERS & managers(raw)
@@ -94,6 +104,25 @@ class Refusal:
 
 
 @dataclass(frozen=True, slots=True)
+class Receipt:
+    """What the journal was last known to hold of a run."""
+
+    through: int  # the number of the last owed entry that it has
+    head: JournalHead
+    at: datetime
+    sealed: bool = False
+    lost: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class SavedLog:
+    text: str  # the very end, for the status
+    size: int
+    truncated: bool = False
+    sha256: str | None = None  # of the blob, if the journal took it
+
+
+@dataclass(frozen=True, slots=True)
 class Snapshot:
     now: datetime
     run: Run
@@ -103,11 +132,14 @@ class Snapshot:
     nodes_out_of_service: frozenset[str] = frozenset()
     claims: tuple[Claim, ...] = ()
     ledger: Ledger = field(default_factory=Ledger)
-    # The end of the output of each pod that `pods.logs_to_save` names, by UID.
-    logs: Mapping[str, str] = field(default_factory=dict)
+    # Of the pods that `pods.logs_to_save` names, those whose output has been saved, by UID.
+    logs: Mapping[str, SavedLog] = field(default_factory=dict)
+    # None means that nothing is known of the journal, which never holds up a decision.
+    receipt: Receipt | None = None
     # The latest refusal of each kind of action.
     refusals: Mapping[type[Action], Refusal] = field(default_factory=dict)
     architecture: str = "amd64"
+    courier: Courier = field(default_factory=Courier)
 
     def pod(self, uid: str) -> Pod | None:
         return next((pod for pod in self.pods if pod.meta.uid == uid), None)

@@ -44,8 +44,15 @@ def wait_timeout_passed(plan: Plan, settings: Settings) -> Stop | None:
     return plan.stop(Reason.WAIT_TIMEOUT, f"timeouts.wait of {waited} ran out. {cause}")
 
 
-_RUN_RULES = (run_cancelled, run_deleted, total_timeout_passed, wait_timeout_passed)  # the first match wins
-RUN_ENDINGS = (Reason.CANCELLED, Reason.DELETED, Reason.TOTAL_TIMEOUT, Reason.WAIT_TIMEOUT)
+def journal_lost(plan: Plan, settings: Settings) -> Stop | None:
+    journal = plan.seen.run.journal
+    lost = journal is not None and journal.lost
+    return plan.stop(Reason.JOURNAL_LOST, "The journal has lost this run's earlier entries") if lost else None
+
+
+# The first match wins.
+_RUN_RULES = (run_cancelled, run_deleted, total_timeout_passed, wait_timeout_passed, journal_lost)
+RUN_ENDINGS = (Reason.CANCELLED, Reason.DELETED, Reason.TOTAL_TIMEOUT, Reason.WAIT_TIMEOUT, Reason.JOURNAL_LOST)
 
 
 def reason_to_end_run(plan: Plan, settings: Settings) -> Stop | None:

@@ -1,16 +1,18 @@
-"""After the end: the collect and cleanup hooks, then the claim and the locks, and at last the run itself."""
+"""After the end: the last hooks, then the claim and the locks, and once its journal is sealed the run itself."""
 
 from tenure.api.attempts import HookName
 from tenure.api.reasons import Cleanup
 from tenure.api.status import HookOutcome
 from tenure.api.units import MINUTE, format_instant
-from tenure.lifecycle import hooks, workspace
+from tenure.lifecycle import hooks, journal, workspace
 from tenure.lifecycle.actions import DeleteRun, MarkRun
 from tenure.lifecycle.plan import Plan
-from tenure.lifecycle.pods import kept_for_logs
+from tenure.lifecycle.pods import is_gone
 
 # How long, after the last hook, anything else may take. No finalizer waits for ever; the sweeper goes on trying.
 _PATIENCE = 5 * MINUTE
+# How long a deleted run is held for a journal that is down. What is still owed then goes with it.
+_PATIENCE_WITH_JOURNAL = 10 * MINUTE
 
 
 def clean_up(plan: Plan) -> None:
@@ -20,12 +22,19 @@ def clean_up(plan: Plan) -> None:
     pending = [_pods_pending(plan), workspace.dispose(plan), _locks_pending(plan)]
     if not run.status.settled:
         _settle(plan, " ".join(filter(None, pending)))
+    elif not journal.is_closed(run) and not _gives_up_on_journal(plan):
+        return
     elif run.guarded:
-        # From here on the garbage collector is enough, so a finished run can be deleted without the operator.
+        # Nothing is left, so from here on the run can be deleted without the operator.
         # One that never had a pod can be exported, mended and applied again.
         plan.do(MarkRun(run.meta, guarded=False, first_uid=run.original_uid if run.status.run_uid else None))
     elif _time_to_live_is_over(plan):
         plan.do(DeleteRun(run.meta))
+
+
+def _gives_up_on_journal(plan: Plan) -> bool:
+    deleted_at = plan.seen.run.meta.deleted_at
+    return deleted_at is not None and plan.has_come(max(deleted_at, plan.status.last_activity) + _PATIENCE_WITH_JOURNAL)
 
 
 def _run_end_hooks(plan: Plan) -> bool:
@@ -42,13 +51,16 @@ def _run_end_hooks(plan: Plan) -> bool:
 
 
 def _pods_pending(plan: Plan) -> str | None:
-    run = plan.seen.run
-    left = [pod.meta.name for pod in plan.seen.pods if pod.held or not (pod.meta.deleting or kept_for_logs(run, pod))]
+    left = [pod.meta.name for pod in plan.seen.pods if not is_gone(pod)]
     return f"Pod {', '.join(left)} is still to be let go." if left else None
 
 
 def _locks_pending(plan: Plan) -> str | None:
-    return "The locks are still to be released." if plan.seen.ledger.holder(plan.seen.run.meta.uid) else None
+    if plan.seen.ledger.holder(plan.seen.run.meta.uid):
+        return "The locks are still to be released."
+    if plan.status.fence and not plan.status.locks_released_at:
+        plan.record(locks_released_at=plan.seen.now)
+    return None
 
 
 def _settle(plan: Plan, pending: str) -> None:
@@ -80,8 +92,7 @@ def _what_was_done(plan: Plan) -> str:
         done.append(f"Claim {claim.claim_name} was deleted.")
     if status.fence:
         done.append(f"Locks released: {', '.join(plan.seen.run.locks)}.")
-    kept = any(kept_for_logs(plan.seen.run, pod) for pod in plan.seen.pods)
-    return " ".join([*done, "The finished pod is kept for its logs." if kept else "No pod is left."])
+    return " ".join([*done, "No pod is left."])
 
 
 def _time_to_live_is_over(plan: Plan) -> bool:

@@ -7,6 +7,7 @@ from tenure.api.reasons import Reason
 from tenure.api.settings import Settings
 from tenure.api.status import RunStatus
 from tenure.api.units import SECOND, format_duration
+from tenure.sandbox.courier import courier_timeout
 from tenure.sandbox.terms import Terms
 
 # If nothing of a run could start, its cleanup hook most likely cannot either, and would hold up locks and deletion.
@@ -38,10 +39,14 @@ def hook_settings(settings: Settings, name: HookName) -> Hook:
 
 
 def hook_terms(status: RunStatus, settings: Settings, name: HookName) -> Terms:
-    timeout, start_timeout = hook_settings(settings, name).timeout, settings.timeouts.start
+    if name is HookName.ARTIFACTS and settings.artifacts:
+        timeout, limit = courier_timeout(settings.artifacts), "The artifacts hook's time"
+    else:
+        timeout, limit = hook_settings(settings, name).timeout, f"hooks.{name}.timeout"
+    start_timeout = settings.timeouts.start
     if status.finished and not status.anything_started:
         start_timeout = min(start_timeout, _START_TIMEOUT_AFTER_NO_START)
-    expiry = Reason.LEASE_EXPIRED, f"hooks.{name}.timeout of {format_duration(timeout)} ran out"
+    expiry = Reason.LEASE_EXPIRED, f"{limit} of {format_duration(timeout)} ran out"
     return Terms(timeout, settings.lease.grace, start_timeout, subject=f"{name} hook", expiry=expiry)
 
 

@@ -1,9 +1,9 @@
 """The claim's life: made before the first pod, and deleted or retained after the last."""
 
-from tenure.api.attempts import Retention, Workspace
+from tenure.api.attempts import HookName, Retention, Workspace
 from tenure.api.reasons import Phase, Reason
 from tenure.api.settings import Settings
-from tenure.api.status import RunStatus, WorkspaceStatus
+from tenure.api.status import HookOutcome, RunStatus, WorkspaceStatus
 from tenure.lifecycle import progress
 from tenure.lifecycle.actions import CreateClaim, DeleteClaim, MarkRun, RetainClaim
 from tenure.lifecycle.plan import Plan
@@ -37,12 +37,15 @@ def dispose(plan: Plan) -> str | None:
     """Deletes or retains the claim of a run whose hooks are over. Returns what is still to be done, if anything."""
     status, pending = plan.status, None
     settings = status.resolved.workspace if status.resolved else None
+    recorded = status.workspace
+    if recorded and not (plan.seen.claims or recorded.deleted_at or recorded.retained_until):
+        plan.record(workspace=recorded.but(deleted_at=plan.seen.now))
     for claim in plan.seen.claims:
         if claim.meta.deleting:
             pending = f"Claim {claim.meta.name} is still being deleted."
         elif claim.expires_at and not plan.has_come(claim.expires_at):
-            if status.workspace:
-                plan.record(workspace=status.workspace.but(retained_until=claim.expires_at))
+            if recorded:
+                plan.record(workspace=recorded.but(retained_until=claim.expires_at))
         elif settings and status.finished_at and not claim.expires_at and _retains(settings, status):
             plan.do(RetainClaim(claim, until=status.finished_at + settings.retain_for))
             pending = f"Claim {claim.meta.name} has no expiry yet."
@@ -54,4 +57,7 @@ def dispose(plan: Plan) -> str | None:
 
 def _retains(workspace: Workspace, status: RunStatus) -> bool:
     unless_succeeded = workspace.retain is Retention.UNLESS_SUCCEEDED and status.phase is not Phase.SUCCEEDED
-    return status.anything_started and (workspace.retain is Retention.ALWAYS or unless_succeeded)
+    # Artifacts that did not reach the journal exist nowhere else.
+    courier = status.hook(HookName.ARTIFACTS)
+    unsaved = courier is not None and courier.outcome is not HookOutcome.SUCCEEDED
+    return status.anything_started and (workspace.retain is Retention.ALWAYS or unless_succeeded or unsaved)

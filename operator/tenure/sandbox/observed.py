@@ -43,7 +43,6 @@ class Pod:
     deadline_seconds: int | None = None
     interrupted_at: datetime | None = None
     supervised: bool = True
-    has_sidecars: bool = False
     on_workspace: bool = False
 
     unschedulable: Note | None = None
@@ -102,7 +101,6 @@ class Pod:
             deadline_seconds=spec.get("activeDeadlineSeconds"),
             interrupted_at=instant(annotations.get(names.INTERRUPTED_ANNOTATION)),
             supervised=is_supervised(_agent_in(spec["containers"]).get("command", ())),
-            has_sidecars=len(spec["containers"]) > 1,
             on_workspace=any(volume["name"] == names.WORKSPACE_VOLUME for volume in spec.get("volumes", ())),
             unschedulable=Note.of(unschedulable) if unschedulable.get("reason") == "Unschedulable" else None,
             scheduled_at=instant(conditions.get(("PodScheduled", "True"), {}).get("lastTransitionTime")),

@@ -1,0 +1,46 @@
+"""The metrics of the journal."""
+
+from collections import Counter as Tally
+
+from prometheus_client import CollectorRegistry, Counter, Gauge
+
+from tenure.api.units import MINUTE
+from tenure.controller.cache import Cache
+from tenure.controller.clock import Clock
+
+_OVERDUE_AFTER = MINUTE
+
+
+class AuditMetrics:
+    def __init__(self, registry: CollectorRegistry, cache: Cache, clock: Clock) -> None:
+        self._cache = cache
+        self._clock = clock
+        self._seals = Tally[bool]()
+        self._sealed = Counter("tenure_journals_sealed", "Journals that were sealed.", ["complete"], registry=registry)
+        for complete in ("true", "false"):
+            self._sealed.labels(complete)
+        self.errors = Counter("tenure_journal_errors", "Writes that the journal did not take.", registry=registry)
+        self.size = Gauge("tenure_journal_size_bytes", "Bytes that the journal uses.", registry=registry)
+        self.limit = Gauge("tenure_journal_limit_bytes", "Bytes that it may use; 0 if any number.", registry=registry)
+        owed = Gauge("tenure_journal_owed_entries", "Entries that wait in runs' statuses.", registry=registry)
+        owed.set_function(lambda: sum(len(run.journal.owed) for run in cache.runs if run.journal))
+        Gauge(
+            "tenure_audit_completeness_ratio",
+            "Share of journals that were sealed with nothing missing. One with overdue entries counts against it.",
+            registry=registry,
+        ).set_function(self._completeness)
+
+    def count_seal(self, complete: bool) -> None:
+        self._seals[complete] += 1
+        self._sealed.labels(str(complete).lower()).inc()
+
+    def _completeness(self) -> float:
+        due = self._clock() - _OVERDUE_AFTER
+        overdue = 0
+        for run in self._cache.runs:
+            if run.journal and not run.journal.sealed:
+                owed_since = run.journal.owed[0].time if run.journal.owed else None
+                since = owed_since or (run.status.last_activity if run.status.settled else None)
+                overdue += since is not None and since < due
+        total = self._seals.total() + overdue
+        return self._seals[True] / total if total else 1

@@ -1,0 +1,162 @@
+"""The journal entries that a change of status stands for.
+
+They are derived from the difference between two statuses and stored in the second, by the same conditional write.
+So whatever happens to the controller, an entry exists exactly if its change was recorded, and exactly once.
+"""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from tenure.api.attempts import HookName
+from tenure.api.entry_types import EntryType
+from tenure.api.reasons import ConditionType, Phase, Reason
+from tenure.api.status import RunStatus, Sandbox, Stop
+from tenure.api.units import format_duration, format_instant
+from tenure.lifecycle import words
+from tenure.lifecycle.plan import Plan
+
+_MAX_QUOTED = 2000
+_LIMITS = {
+    Reason.LEASE_EXPIRED,
+    Reason.ATTEMPT_TIMEOUT,
+    Reason.HEARTBEAT_LOST,
+    Reason.START_TIMEOUT,
+    Reason.WAIT_TIMEOUT,
+    Reason.TOTAL_TIMEOUT,
+}
+
+Details = dict[str, str | int | bool | None]
+
+
+@dataclass(frozen=True)
+class Happening:
+    type: EntryType
+    time: datetime
+    message: str
+    data: Details
+
+
+def happenings(plan: Plan, before: RunStatus, after: RunStatus) -> Iterator[Happening]:
+    if before.phase is None:
+        yield _created(plan, after)
+    yield from _acquisitions(plan, before, after)
+    old, new = _sandboxes(before), _sandboxes(after)
+    for uid, (hook, sandbox) in (old | new).items():
+        earlier = old[uid][1] if uid in old else None
+        # A record makes way for the next only when its pod is on its way out.
+        later = sandbox if uid in new else sandbox.but(removed_at=sandbox.removed_at or plan.seen.now)
+        about: Details = {"pod": sandbox.pod_name, "attempt": sandbox.attempt, "hook": hook}
+        for each in _sandbox_steps(plan, f"{hook} hook" if hook else "agent", earlier, later):
+            yield Happening(each.type, each.time, each.message, about | each.data)
+    yield from _outcomes(plan, before, after)
+    yield from _releases(plan, before, after)
+
+
+def _sandboxes(status: RunStatus) -> dict[str, tuple[HookName | None, Sandbox]]:
+    named = [*((None, sandbox) for sandbox in status.attempts), *((hook.name, hook.sandbox) for hook in status.hooks)]
+    return {sandbox.pod_uid: (hook, sandbox) for hook, sandbox in named if sandbox}
+
+
+def _created(plan: Plan, status: RunStatus) -> Happening:
+    run, settings = plan.seen.run, status.resolved
+    data: Details = {"manager": run.manager}
+    if settings:
+        data |= {
+            "image": settings.image,
+            "command": shlex.join((*settings.command, *(settings.args or ())))[:_MAX_QUOTED],
+            "goal": settings.goal and settings.goal[:_MAX_QUOTED],
+            "lease": format_duration(settings.lease.duration),
+        }
+    through = f" through {run.manager}" if run.manager else ""
+    return Happening(EntryType.RUN_CREATED, run.meta.created_at, f"The run was created{through}.", data)
+
+
+def _acquisitions(plan: Plan, before: RunStatus, after: RunStatus) -> Iterator[Happening]:
+    now, locks = plan.seen.now, ", ".join(plan.seen.run.locks)
+    if after.fence and not before.fence:
+        yield Happening(EntryType.LOCKS_ACQUIRED, now, f"Took {locks}.", {"locks": locks, "fence": after.fence})
+    if after.workspace and not before.workspace:
+        claim = after.workspace.claim_name
+        yield Happening(EntryType.WORKSPACE_CREATED, now, f"Made claim {claim}.", {"claim": claim})
+
+
+def _sandbox_steps(plan: Plan, subject: str, before: Sandbox | None, after: Sandbox) -> Iterator[Happening]:
+    now, pod = plan.seen.now, after.pod_name
+    if before is None:
+        lease = format_duration(after.lease)
+        message = f"Made pod {pod} for the {subject}, with a lease of {lease}."
+        yield Happening(EntryType.POD_CREATED, now, message, {"podUID": after.pod_uid, "lease": lease})
+        before = after.but(stop=None)
+    if after.started_at and not before.started_at:
+        message = f"The {subject} started on node {after.node_name}."
+        yield Happening(EntryType.SANDBOX_STARTED, after.started_at, message, {"node": after.node_name})
+    if after.stop and (before.stop is None or before.stop.reason is not after.stop.reason):
+        yield _stop(after.stop)
+    if after.ended_at and not before.ended_at:
+        yield from _end(plan, subject, after, after.ended_at)
+    if after.log is not None and before.log is None:
+        log = plan.seen.logs[after.pod_uid]
+        content: Details = {"sha256": log.sha256, "size": log.size, "truncated": log.truncated}
+        if log.sha256 is None:
+            # The journal could not take it, so the entry itself carries the part that the status has room for.
+            size = len(after.log.encode())
+            content = {"text": after.log, "size": size, "truncated": log.truncated or size < log.size}
+        yield Happening(EntryType.LOG_SAVED, now, f"Saved {content['size']} bytes of the {subject}'s output.", content)
+    if after.removed_at and not before.removed_at:
+        yield Happening(EntryType.POD_DELETED, after.removed_at, f"Pod {pod} was deleted.", {})
+
+
+def _stop(stop: Stop) -> Happening:
+    kind = EntryType.LIMIT_EXCEEDED if stop.reason in _LIMITS else EntryType.STOP_ORDERED
+    return Happening(kind, stop.at, f"{stop.message}.", {"reason": stop.reason})
+
+
+def _end(plan: Plan, subject: str, sandbox: Sandbox, at: datetime) -> Iterator[Happening]:
+    (teardown,) = plan.teardowns
+    for signal in teardown.signals:
+        data: Details = {"signal": signal.name, "processes": signal.processes}
+        message = f"Sent {signal.name} to {words.processes(signal.processes or 0)}."
+        if signal.processes is None:
+            message = f"The sandbox got {signal.name}. Its watchdog left no report, so this time is good to a second."
+        yield Happening(EntryType.SIGNAL_SENT, signal.at, message, data)
+    code = "" if sandbox.exit_code is None else f", with exit {words.exit_code(sandbox.exit_code)}"
+    data = {"reason": sandbox.reason, "exitCode": sandbox.exit_code, "reaped": teardown.reaped, "left": teardown.left}
+    yield Happening(EntryType.SANDBOX_ENDED, at, f"The {subject}'s sandbox ended: {sandbox.reason}{code}.", data)
+
+
+def _outcomes(plan: Plan, before: RunStatus, after: RunStatus) -> Iterator[Happening]:
+    now = plan.seen.now
+    for hook in after.hooks:
+        earlier = before.hook(hook.name)
+        if hook.outcome and not (earlier and earlier.outcome):
+            data: Details = {"hook": hook.name, "outcome": hook.outcome}
+            yield Happening(EntryType.HOOK_FINISHED, now, hook.message or "", data)
+    if after.stop and not before.live and not before.finished:
+        yield _stop(after.stop)  # With no sandbox to tell it of.
+    if (after.phase, after.reason) == (before.phase, before.reason):
+        return
+    data = {"phase": after.phase, "reason": after.reason}
+    if after.finished:
+        kind = EntryType.RUN_COMPLETED if after.phase is Phase.SUCCEEDED else EntryType.RUN_FAILED
+        data |= {"exitCode": after.exit_code, "leaseUsed": format_duration(after.lease_used)}
+    else:
+        kind = EntryType.PHASE_CHANGED
+    yield Happening(kind, now, f"{after.phase}/{after.reason}: {after.message}", data)
+
+
+def _releases(plan: Plan, before: RunStatus, after: RunStatus) -> Iterator[Happening]:
+    now, old, claim = plan.seen.now, before.workspace, after.workspace
+    if claim and claim.retained_until and not (old and old.retained_until):
+        until = format_instant(claim.retained_until)
+        message = f"Claim {claim.claim_name} is retained until {until}."
+        yield Happening(EntryType.WORKSPACE_RETAINED, now, message, {"claim": claim.claim_name, "until": until})
+    if claim and claim.deleted_at and not (old and old.deleted_at):
+        message = f"Claim {claim.claim_name} was deleted."
+        yield Happening(EntryType.WORKSPACE_DELETED, now, message, {"claim": claim.claim_name})
+    if after.locks_released_at and not before.locks_released_at:
+        locks = ", ".join(plan.seen.run.locks)
+        yield Happening(EntryType.LOCKS_RELEASED, now, f"Released {locks}.", {"locks": locks})
+    if after.settled and (cleanup := after.condition(ConditionType.CLEANED_UP)):
+        yield Happening(EntryType.CLEANUP_FINISHED, now, cleanup.message, {"result": cleanup.reason})

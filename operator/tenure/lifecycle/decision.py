@@ -1,0 +1,53 @@
+"""A finished plan: the status with its conditions and journal entries, and what follows from writing it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Self
+
+from tenure.api.reasons import Cleanup, ConditionType, Phase, Reason
+from tenure.api.status import RunStatus
+from tenure.lifecycle import journal
+from tenure.lifecycle.actions import Action
+from tenure.lifecycle.phases import check_transition, conditions_for
+from tenure.lifecycle.plan import Plan, Teardown
+
+_TROUBLE = (Reason.UNSCHEDULABLE, Reason.IMAGE_UNAVAILABLE, Reason.CONFIG_MISSING, Reason.BACKOFF)
+
+
+@dataclass(frozen=True)
+class Event:
+    reason: str
+    message: str
+    warning: bool = False
+
+
+@dataclass(frozen=True)
+class Decision:
+    status: RunStatus
+    actions: tuple[Action, ...] = ()
+    wake_at: datetime | None = None
+    # These two become true only when the status is written.
+    events: tuple[Event, ...] = ()
+    teardowns: tuple[Teardown, ...] = ()
+
+    @classmethod
+    def of(cls, plan: Plan) -> Self:
+        run, status = plan.seen.run, plan.status
+        if status.phase is None:
+            # A new run's first actions need no record, and waiting for a write would only delay its start.
+            return cls(run.status, tuple(plan.actions), plan.wake_at)
+        check_transition(run.status.phase, status.phase)
+        status = status.but(observed_generation=run.generation)
+        status = journal.kept(plan, status.but(conditions=conditions_for(status, plan.cleanup, plan.seen.now)))
+        return cls(status, tuple(plan.actions), plan.wake_at, tuple(_news(run.status, status)), tuple(plan.teardowns))
+
+
+def _news(before: RunStatus, status: RunStatus) -> Iterator[Event]:
+    if (status.phase, status.reason) != (before.phase, before.reason):
+        asked_for = status.reason in (Reason.CANCELLED, Reason.DELETED)
+        bad = status.phase in (Phase.ABORTED, Phase.FAILED) or status.reason in _TROUBLE
+        yield Event(status.reason or "", status.message or "", warning=bad and not asked_for)
+    cleanup = status.condition(ConditionType.CLEANED_UP)
+    if cleanup and status.settled and not before.settled and cleanup.reason != Cleanup.DONE:
+        yield Event(cleanup.reason, cleanup.message, warning=True)

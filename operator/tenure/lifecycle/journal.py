@@ -1,0 +1,71 @@
+"""Keeps `status.journal`: entries go in as owed, and come out once a receipt shows that the journal has them.
+
+Nothing here waits for the journal. While it is down the debt simply grows, within bounds.
+"""
+
+from tenure.api.entry_types import EntryType
+from tenure.api.journal import JournalStatus, OwedEntry
+from tenure.api.status import RunStatus
+from tenure.api.units import SECOND
+from tenure.lifecycle.chronicle import Happening, happenings
+from tenure.lifecycle.plan import Plan, fit
+from tenure.lifecycle.snapshot import Receipt, Run
+
+# With this many owed, no new sandbox starts. With twice as many, changes of phase are only counted: anyone who can
+# pause a run can cause those without end. All that can still follow then fits in `MAX_OWED`.
+_BACKLOG = 64
+# A receipt rides along with the run's next change, if that comes this soon.
+_MIRROR_WITHIN = SECOND
+
+
+def backlogged(plan: Plan) -> bool:
+    journal, receipt = plan.seen.run.journal, plan.seen.receipt
+    return journal is not None and len(_with_receipt(journal, receipt).owed) >= _BACKLOG
+
+
+def is_closed(run: Run) -> bool:
+    """Nothing more is to be written. A finished run that was restored from a backup has the original's journal."""
+    return run.journal.sealed if run.journal else run.status.finished
+
+
+def kept(plan: Plan, status: RunStatus) -> RunStatus:
+    """The new status, with its entries."""
+    run, receipt = plan.seen.run, plan.seen.receipt
+    if is_closed(run):
+        return status
+    journal = run.journal or JournalStatus(uid=run.meta.uid)
+    urgent = status != run.status or (receipt is not None and (receipt.sealed or receipt.lost))
+    mirrored = _with_receipt(journal, receipt)
+    if receipt and mirrored != journal and (urgent or plan.has_come(receipt.at + _MIRROR_WITHIN)):
+        journal = mirrored
+    if not run.status.settled:
+        for each in happenings(plan, run.status if run.journal else RunStatus(), status):
+            journal = _owing(journal, each)
+    return status.but(journal=journal)
+
+
+def _with_receipt(journal: JournalStatus, receipt: Receipt | None) -> JournalStatus:
+    if receipt is None:
+        return journal
+    lost = journal.lost or receipt.lost
+    # After a loss the old head stays, as the evidence.
+    forward = not lost and (journal.head is None or receipt.head.seq > journal.head.seq)
+    return journal.but(
+        head=receipt.head if forward else journal.head,
+        owed=tuple(entry for entry in journal.owed if entry.number > receipt.through),
+        lost=lost,
+        sealed=receipt.sealed,
+    )
+
+
+def _owing(journal: JournalStatus, happening: Happening) -> JournalStatus:
+    if happening.type is EntryType.PHASE_CHANGED and len(journal.owed) >= 2 * _BACKLOG:
+        return journal.but(dropped=journal.dropped + 1)
+    entry = OwedEntry(
+        number=journal.issued + 1,
+        time=happening.time,
+        type=happening.type,
+        message=fit(happening.message),
+        data={key: value for key, value in happening.data.items() if value is not None},
+    )
+    return journal.but(issued=entry.number, owed=(*journal.owed, entry))

@@ -1,0 +1,51 @@
+"""The sandbox that saves a run's artifacts: tenure's own image, on the run's workspace."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from tenure.api import names
+from tenure.api.attempts import Artifacts
+from tenure.api.container import VolumeMount
+from tenure.api.settings import Settings
+from tenure.api.units import MINUTE, SECOND, parse_size
+from tenure.api.volumes import ProjectedVolume, Projection, TokenProjection, Volume
+from tenure.sandbox.task import WORKSPACE
+
+_TOKEN_DIR = "/tenure/token"
+_SLOWEST_BYTES_A_SECOND = 2**20
+_LONGEST_UPLOAD = 8 * MINUTE  # within the ten that its token lasts
+
+
+def courier_timeout(artifacts: Artifacts) -> timedelta:
+    seconds = min(parse_size(artifacts.max_size) // _SLOWEST_BYTES_A_SECOND, _LONGEST_UPLOAD // SECOND)
+    return MINUTE + seconds * SECOND
+
+
+@dataclass(frozen=True)
+class Courier:
+    image: str = "localhost/tenure:dev"
+    gateway_url: str = "http://tenure-gateway"
+
+    def settings(self, run: Settings, artifacts: Artifacts) -> Settings:
+        """Where and as whom it runs are the run's. Nothing that could sway it is: -I keeps /workspace off its path."""
+        options = ["--gateway", self.gateway_url, "--token-file", f"{_TOKEN_DIR}/token"]
+        options += ["--max-bytes", str(parse_size(artifacts.max_size))]
+        patterns = [pattern.replace("$", "$$") for pattern in artifacts.paths]
+        token = Projection(service_account_token=TokenProjection(path="token", audience=names.TOKEN_AUDIENCE))
+        # Built without validation, which keeps names and paths like these from users.
+        volume = Volume.model_construct(name="tenure-token", projected=ProjectedVolume(sources=(token,)))
+        mount = VolumeMount.model_construct(name=volume.name, mount_path=_TOKEN_DIR)
+        # The run's other mounts may hold Secrets, which a pattern must not turn into artifacts.
+        own = tuple(each for each in run.volume_mounts or () if each.mount_path.rstrip("/") == WORKSPACE)
+        volumes = tuple(each for each in run.pod.volumes or () if any(each.name == used.name for used in own))
+        return run.but(
+            image=self.image,
+            image_pull_policy="IfNotPresent",
+            command=("python", "-I", "-m", "tenure.courier", *options, "--", *patterns),
+            args=None,
+            env=None,
+            env_from=None,
+            working_dir=WORKSPACE,
+            volume_mounts=(*own, mount),
+            pod=run.pod.but(volumes=(*volumes, volume)),
+        )
