@@ -40,13 +40,14 @@ class PostgreSQL:
                 "the journal's PostgreSQL address is not a valid URL; percent-encode any special characters in it"
             ) from None
         seconds = math.ceil(self._patience_seconds)
-        defaults: dict[str, Any] = {
+        settings: dict[str, Any] = {
             "application_name": "tenure",
             "connect_timeout": seconds,
             "keepalives_idle": 30,
             "tcp_user_timeout": seconds * 1000,
+            **given,
         }
-        return PostgreSQLConnection(psycopg.connect(autocommit=True, **(defaults | given)), self._patience_seconds)
+        return PostgreSQLConnection(psycopg.connect(autocommit=True, **settings), self._patience_seconds)
 
     def diagnose(self, error: Exception) -> tuple[Fault, str] | None:
         if not isinstance(error, psycopg.Error):

@@ -1,0 +1,131 @@
+"""A store that is away, stuck or out of disk."""
+
+import asyncio
+import os
+import signal
+import socket
+import time
+import traceback
+
+import pytest
+
+from tenure.journal.interface import FullError, UnavailableError
+from tenure.journal.open import open_journal
+from tenure.journal.sqlite import SQLite
+from tests.journal.harness import DAY, NOON, RUN, draft, drafts, run_ref, seal, verified_messages
+
+
+async def test_a_journal_opens_while_its_store_is_away_and_finds_it_later(store):
+    async with open_journal(store.address) as journal:
+        with store.absent():
+            with pytest.raises(UnavailableError):
+                await journal.append(RUN, [draft("owed")])
+            with pytest.raises(UnavailableError):
+                await journal.chain(RUN.uid)
+        await journal.append(RUN, [draft("owed")])
+        assert await verified_messages(journal) == ["owed"]
+
+
+async def test_a_restart_between_calls_goes_unnoticed(postgres):
+    async with open_journal(postgres.address) as journal:
+        chain = await journal.append(RUN, [draft("before")])
+        await journal.size()
+        with postgres.absent():
+            pass
+        await journal.append(RUN, [draft("after")], after=chain.head)
+        assert await verified_messages(journal) == ["before", "after"]
+
+
+async def test_a_held_lock_fails_writes_in_time_and_holds_up_nothing_else(store, journal):
+    chain = await journal.append(RUN, [draft("before")])
+    async with open_journal(store.address, timeout_seconds=1) as hasty:
+        with store.locked():
+            append = asyncio.create_task(hasty.append(RUN, [draft("owed")]))
+            assert await journal.chain(RUN.uid) == chain
+            assert not append.done()
+            with pytest.raises(UnavailableError, match=r"locked|timeout"):
+                await append
+        await hasty.append(RUN, [draft("owed")])
+    assert await verified_messages(journal) == ["before", "owed"]
+
+
+async def test_a_session_that_hangs_is_replaced(postgres):
+    async with open_journal(f"{postgres.address}&application_name=hangs", timeout_seconds=1) as journal:
+        await journal.append(RUN, [draft("before")])
+        [(pid,)] = postgres.sql("SELECT pid FROM pg_stat_activity WHERE application_name = 'hangs'")
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            with pytest.raises(UnavailableError, match="did not answer within 1s"):
+                await journal.append(RUN, [draft("owed")])
+            await journal.append(RUN, [draft("owed")])
+        finally:
+            os.kill(pid, signal.SIGCONT)
+        assert await verified_messages(journal) == ["before", "owed"]
+
+
+async def test_a_server_that_never_greets_holds_up_neither_a_call_nor_closing():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        started = time.monotonic()
+        async with open_journal(f"postgres://127.0.0.1:{silent.getsockname()[1]}/db", timeout_seconds=0.1) as journal:
+            with pytest.raises(UnavailableError, match="did not answer"):
+                await journal.size()
+        assert time.monotonic() - started < 5
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "postgres://tenure:hunter2@/db?host={nowhere}",
+        "postgres://tenure:hunter2%zz@/db?host={nowhere}",
+        "postgres://tenure:hunter2@[/db?host={nowhere}",
+        "postgres://tenure:x@y:hunter2@/db?host={nowhere}",
+        "postgres:///db?host={nowhere}&password=hunter2%zz",
+    ],
+)
+async def test_no_error_shows_the_password(address, tmp_path):
+    async with open_journal(address.format(nowhere=tmp_path)) as journal:
+        with pytest.raises(UnavailableError) as caught:
+            await journal.size()
+    assert "hunter2" not in "".join(traceback.format_exception(caught.value))
+
+
+async def test_a_closed_journal_says_so(sqlite):
+    async with open_journal(sqlite.address) as journal:
+        pass
+    with pytest.raises(UnavailableError, match="closed"):
+        await journal.size()
+
+
+async def test_a_file_that_is_no_database_is_left_alone(sqlite):
+    sqlite.path.write_bytes(b"something else" * 100)
+    async with open_journal(sqlite.address) as journal:
+        with pytest.raises(UnavailableError, match="not a database"):
+            await journal.append(RUN, drafts(1))
+    assert sqlite.path.read_bytes() == b"something else" * 100
+
+
+async def test_postgres_out_of_disk_is_full(postgres):
+    async with open_journal(postgres.address) as journal:
+        await journal.size()
+        postgres.fail_inserts_into("journal_blobs", "true", error="disk_full")
+        with pytest.raises(FullError):
+            await journal.put_blob(RUN, b"log")
+        await journal.append(RUN, drafts(1))
+
+
+async def test_sqlite_out_of_disk_is_full_until_expiry_shrinks_the_file(sqlite, monkeypatch):
+    def connect_to_small_disk(self, connect=SQLite.connect):
+        db = connect(self)
+        db.execute("PRAGMA max_page_count = 1000")  # fails with the same code as a full disk
+        return db
+
+    monkeypatch.setattr(SQLite, "connect", connect_to_small_disk)
+    async with open_journal(sqlite.address) as journal:
+        await journal.put_blob(RUN, bytes(3_000_000))
+        await seal(journal)
+        with pytest.raises(FullError, match="disk is full"):
+            await journal.put_blob(run_ref("next"), bytes(3_000_000))
+
+        assert await journal.expire(NOON + DAY) == 1
+        assert sqlite.path.stat().st_size < 100_000
+        await journal.put_blob(run_ref("next"), bytes(3_000_000))
