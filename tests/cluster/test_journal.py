@@ -101,7 +101,7 @@ def test_history_and_trace_both_hold_an_expiry_its_signals_and_each_step_of_the_
     traced = spans()
     for entry in history:
         span = next(span for span in traced if span["name"] == entry.type and entry.hash in span["attributes"].values())
-        assert seconds_between("1970-01-01T00:00:00Z", entry.time) == pytest.approx(span["start"] / 1e9, abs=0.001)
+        assert seconds_between("1970-01-01T00:00:00Z", entry.time) == pytest.approx(span["start_ns"] / 1e9, abs=0.001)
 
 
 @pytest.mark.exclusive

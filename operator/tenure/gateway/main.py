@@ -6,7 +6,7 @@ import logging
 import os
 import signal
 
-from tenure.api.units import parse_quantity
+from tenure.api.units import parse_size
 from tenure.gateway.clock import wall_clock
 from tenure.gateway.server import application, serving
 from tenure.journal.open import open_journal
@@ -28,19 +28,14 @@ def main() -> None:
     parser.add_argument(
         "--log-level", choices=["debug", "info", "warning", "error"], default="info", help="what to log"
     )
-    parser.add_argument("--journal-max-bytes", type=size, help="the journal's size limit; unset means none")
-    parser.add_argument("--artifacts-max-bytes", type=size, default="50Mi", help="the most that one run may save")
+    parser.add_argument("--journal-max-bytes", type=parse_size, help="the journal's size limit; unset means none")
+    parser.add_argument("--artifacts-max-bytes", type=parse_size, default="50Mi", help="the most that one run may save")
     options = parser.parse_args()
     # Not a flag, because it can hold a password.
     if not (address := os.environ.get("TENURE_JOURNAL")):
         parser.error("set $TENURE_JOURNAL to a SQLite file or a postgresql:// URL")
     log_as_json(options.log_level)
     asyncio.run(_run(address, options))
-
-
-def size(text: str) -> int:
-    """Bytes, as a number or as a quantity such as 50Mi."""
-    return int(parse_quantity(text))
 
 
 async def _run(address: str, options: argparse.Namespace) -> None:

@@ -123,6 +123,7 @@ def _end(plan: Plan, subject: str, sandbox: Sandbox, at: datetime) -> Iterator[H
         yield Happening(EntryType.SIGNAL_SENT, signal.at, message, data)
     code = "" if sandbox.exit_code is None else f", with exit {words.exit_code(sandbox.exit_code)}"
     data = {"reason": sandbox.reason, "exitCode": sandbox.exit_code, "reaped": teardown.reaped, "left": teardown.left}
+    data["startedAt"] = format_instant(sandbox.started_at) if sandbox.started_at else None  # now known exactly
     yield Happening(EntryType.SANDBOX_ENDED, at, f"The {subject}'s sandbox ended: {sandbox.reason}{code}.", data)
 
 
