@@ -1,0 +1,100 @@
+import shlex
+from collections.abc import Sequence
+
+import click
+
+from tenure.api.entry_types import EntryType
+from tenure.cli import output
+from tenure.cli.journal import NoJournalError, entry_json
+from tenure.cli.options import json_option, run_argument, uid_option
+from tenure.cli.runs import Run
+from tenure.cli.session import Session, pass_session
+from tenure.journal.interface import Entry
+from tenure.kube.user import Json
+
+_RECENT_ENTRIES = 5
+
+
+@click.command("describe")
+@run_argument
+@uid_option
+@json_option
+@pass_session
+def command(session: Session, name: str, uid: str | None, as_json: bool) -> None:
+    """Show where a run stands and why: its lease, attempts, hooks and artifacts. It may have been deleted."""
+    subject = session.subject(name, uid)
+    run = subject.live
+    try:
+        entries = session.journal.entries(subject)
+    except NoJournalError as error:
+        if not run:
+            raise
+        output.note(f"warning: {error}")
+        entries = []
+
+    facts = {"name": name, "namespace": subject.namespace, "uid": subject.uid, "deleted": not run}
+    facts |= _live_facts(run) if run else _recorded_facts(entries)
+    artifacts = [dict(entry.data) for entry in entries if entry.type == EntryType.ARTIFACT_SAVED]
+    recent = [entry_json(entry) for entry in entries[-_RECENT_ENTRIES:]]
+    if as_json:
+        output.write_json(facts | {"artifacts": artifacts, "recent": recent, "run": run.raw if run else None})
+        return
+
+    output.table((f"{_label(key)}:", "yes" if value is True else value) for key, value in facts.items() if _set(value))
+    if run:
+        _section("Waiting for", run.status.get("waitingFor", ()), "kind", "key", "summary")
+        _section("Attempts", run.status.get("attempts", ()), "attempt", "podName", "startedAt", "reason", "exitCode")
+        _section("Hooks", run.status.get("hooks", ()), "name", "outcome", "message")
+        _section("Conditions", run.status.get("conditions", ()), "type", "status", "reason")
+    _section("Artifacts", artifacts, "path", "size")
+    _section("Latest entries", recent, "time", "message")
+
+
+def _live_facts(run: Run) -> Json:
+    journal = run.status.get("journal", {})
+    return {
+        "createdAt": run.metadata["creationTimestamp"],
+        "image": run.spec.get("image"),
+        "command": shlex.join([*run.spec.get("command", ()), *run.spec.get("args", ())]),
+        "goal": run.spec.get("goal"),
+        **{key: run.status.get(key) for key in ("phase", "reason", "message", "exitCode", "finishedAt")},
+        "lease": run.lease,
+        "locks": ", ".join(lock["name"] for lock in run.spec.get("locks", ())) or None,
+        "workspace": run.status.get("workspace", {}).get("claimName"),
+        "journal": "lost" if journal.get("lost") else "sealed" if journal.get("sealed") else "open",
+    }
+
+
+def _recorded_facts(entries: list[Entry]) -> Json:
+    by_type = {entry.type: entry_json(entry) for entry in entries}
+    created = by_type.get(EntryType.RUN_CREATED, {})
+    ended = by_type.get(EntryType.RUN_COMPLETED) or by_type.get(EntryType.RUN_FAILED, {})
+    spec, end = created.get("data", {}), ended.get("data", {})
+    return {
+        "createdAt": created.get("time"),
+        **{key: spec.get(key) for key in ("image", "command", "goal")},
+        "phase": end.get("phase"),
+        "reason": end.get("reason"),
+        "message": ended.get("message"),
+        "exitCode": end.get("exitCode"),
+        "finishedAt": ended.get("time"),
+        "lease": f"{end['leaseUsed']} used of {spec.get('lease')}" if "leaseUsed" in end else None,
+        "journal": "sealed" if EntryType.JOURNAL_SEALED in by_type else "open",
+    }
+
+
+def _set(value: object) -> bool:
+    return value is not None and value is not False  # an exit code of 0 is worth showing
+
+
+def _label(key: str) -> str:
+    words = "".join(f" {letter}" if letter.isupper() else letter for letter in key.removesuffix("At"))
+    return "UID" if key == "uid" else words.capitalize()
+
+
+def _section(title: str, rows: Sequence[Json], *keys: str) -> None:
+    if rows:
+        output.line()
+        output.line(f"{title}:")
+        header = [_label(key).upper() for key in keys]
+        output.table([header, *([row.get(key) for key in keys] for row in rows)], indent="  ")

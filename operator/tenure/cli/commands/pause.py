@@ -1,0 +1,14 @@
+import click
+
+from tenure.cli.desire import change_state
+from tenure.cli.options import json_option, run_argument
+from tenure.cli.session import Session, pass_session
+
+
+@click.command("pause")
+@run_argument
+@json_option
+@pass_session
+def command(session: Session, name: str, as_json: bool) -> None:
+    """Stop the agent and remove its pod. The lease stands still, and locks and the workspace are kept."""
+    change_state(session, name, "Paused", as_json=as_json)

@@ -1,0 +1,14 @@
+import click
+
+from tenure.cli.desire import change_state
+from tenure.cli.options import json_option, run_argument
+from tenure.cli.session import Session, pass_session
+
+
+@click.command("resume")
+@run_argument
+@json_option
+@pass_session
+def command(session: Session, name: str, as_json: bool) -> None:
+    """Let a paused run go on, as a new attempt with the rest of its lease."""
+    change_state(session, name, "Running", as_json=as_json)

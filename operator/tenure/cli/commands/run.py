@@ -1,0 +1,205 @@
+import re
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+from typing import Any, BinaryIO
+
+import click
+
+from tenure.api import names
+from tenure.api.reasons import Phase, Reason
+from tenure.cli import output
+from tenure.cli.desire import desire
+from tenure.cli.errors import CommandError, Exit, explain
+from tenure.cli.manifest import MAX_BYTES, read_manifest
+from tenure.cli.options import json_option, run_name
+from tenure.cli.progress import Progress
+from tenure.cli.relay import follow_sandboxes
+from tenure.cli.runs import Run
+from tenure.cli.session import Session, pass_session
+from tenure.cli.watch import RunWatch
+from tenure.kube.resources import RUNS
+from tenure.kube.user import Json, RequestError
+
+_AGENT_COMMAND = "tenure.command"
+_EXITS: dict[str, Exit] = {
+    Reason.LEASE_EXPIRED: Exit.OUT_OF_TIME,
+    Reason.ATTEMPT_TIMEOUT: Exit.OUT_OF_TIME,
+    Reason.HEARTBEAT_LOST: Exit.OUT_OF_TIME,
+    Reason.WAIT_TIMEOUT: Exit.OUT_OF_TIME,
+    Reason.TOTAL_TIMEOUT: Exit.OUT_OF_TIME,
+    Reason.CANCELLED: Exit.INTERRUPTED,
+    Reason.DELETED: Exit.INTERRUPTED,
+}
+_FAILED_HOOKS: dict[str, str] = {Reason.SETUP_FAILED: "setup", Reason.VERIFY_FAILED: "verify"}
+
+
+class _WithAgentCommand(click.Command):
+    """Splits at `--` itself. click drops it, and could then not tell a name from the command's first word."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        at = args.index("--") if "--" in args else len(args)
+        ctx.meta[_AGENT_COMMAND] = args[at + 1 :]
+        return super().parse_args(ctx, args[:at])
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
+
+
+def _pair(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not key or not equals:
+        raise ValueError("write it as KEY=VALUE")
+    return key, value
+
+
+@click.command("run", cls=_WithAgentCommand)
+@click.argument("name", required=False, type=run_name)
+@click.option("-f", "--filename", "file", type=click.File("rb"), help="A manifest of one AgentRun, or - for stdin.")
+@click.option("--image", help="The agent's image.")
+@click.option("--lease", metavar="DURATION", help="Working time, such as 90s or 1h30m. Default: 120s.")
+@click.option("--grace", metavar="DURATION", help="From SIGTERM to SIGKILL. Default: 400ms.")
+@click.option("--goal", help="Reaches the agent as $TENURE_GOAL.")
+@click.option("-e", "--env", type=_pair, multiple=True, metavar="KEY=VALUE", help="A variable. Repeatable.")
+@click.option("--lock", "locks", multiple=True, metavar="NAME", help="A lock to hold. Repeatable.")
+@click.option("--artifact", "artifacts", multiple=True, metavar="PATH", help="Workspace files to keep. Repeatable.")
+@click.option("--ttl", metavar="DURATION", help="Delete the run this long after its end. Its journal stays.")
+@click.option("-l", "--label", "labels", type=_pair, multiple=True, metavar="KEY=VALUE", help="A label. Repeatable.")
+@click.option("-d", "--detach", is_flag=True, help="Print the run's name and return at once.")
+@json_option
+@pass_session
+def command(
+    session: Session,
+    name: str | None,
+    file: BinaryIO | None,
+    labels: tuple[tuple[str, str], ...],
+    detach: bool,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Start a run, print its output, and exit with its outcome.
+
+    Ctrl-C cancels the run and waits for its end; a second one leaves at once. With -o json the run is printed in place
+    of its output.
+
+    \b
+      tenure run -f run.yaml
+      tenure run fix --image my-agent:1.2 --lease 10m --goal "Fix the tests" -- python agent.py
+    """
+    context = click.get_current_context()
+    manifest = _manifest(file, _spec(context.meta[_AGENT_COMMAND], **settings))
+    run = _create(session, manifest, name, dict(labels))
+    if not detach:
+        run = _follow(session, run, with_output=not as_json)
+    if as_json:
+        output.write_json(run.raw)
+    elif detach:
+        output.line(run.name)
+    context.exit(Exit.OK if detach else _exit_code(run))
+
+
+def _spec(
+    command: list[str],
+    image: str | None,
+    lease: str | None,
+    grace: str | None,
+    goal: str | None,
+    env: tuple[tuple[str, str], ...],
+    locks: tuple[str, ...],
+    artifacts: tuple[str, ...],
+    ttl: str | None,
+) -> Json:
+    spec = {
+        "image": image,
+        "command": [_literal(word) for word in command],
+        "goal": goal,
+        "lease": _given({"duration": lease, "grace": grace}),
+        "env": [{"name": key, "value": _literal(value)} for key, value in dict(env).items()],
+        "locks": [{"name": lock} for lock in dict.fromkeys(locks)],
+        "artifacts": _given({"paths": list(artifacts)}),
+        "ttlAfterFinished": ttl,
+    }
+    return _given(spec)
+
+
+def _given(fields: Json) -> Json:
+    return {key: value for key, value in fields.items() if value}
+
+
+def _literal(text: str) -> str:
+    """The kubelet expands $(NAME) and turns $$ into $, which would change a shell script behind its author's back."""
+    return re.sub(r"\$(?=[$(])", "$$", text)
+
+
+def _manifest(file: BinaryIO | None, spec: Json) -> Json:
+    if file and spec:
+        raise click.UsageError("with -f, the image, command and other settings belong in the file")
+    if file:
+        return read_manifest(file.read(MAX_BYTES + 1), getattr(file, "name", "<stdin>"))
+    if "image" not in spec or "command" not in spec:
+        raise click.UsageError("give -f FILE, or --image IMAGE and a command after --")
+    return {"apiVersion": names.API_VERSION, "kind": names.RUN_KIND, "metadata": {}, "spec": spec}
+
+
+def _create(session: Session, manifest: Json, name: str | None, labels: dict[str, str]) -> Run:
+    metadata = manifest["metadata"]
+    namespace = str(metadata.get("namespace") or session.namespace)
+    if session.flags.namespace not in (None, namespace):
+        raise CommandError(f'the manifest is for namespace "{namespace}", not "{session.namespace}"; leave out -n')
+    if name:
+        metadata["name"] = name
+    elif "name" not in metadata:
+        metadata.setdefault("generateName", "run-")
+    if labels:
+        metadata["labels"] = (metadata.get("labels") or {}) | labels
+    try:
+        return Run(session.api.create(RUNS.path(namespace), manifest))
+    except RequestError as error:
+        if error.status == HTTPStatus.CONFLICT:
+            raise CommandError(f"{error}; choose another name, or remove it with `kubectl delete arun`") from error
+        raise
+
+
+def _follow(session: Session, run: Run, *, with_output: bool) -> Run:
+    with _cancelled_by_ctrl_c(session, run), Progress(run) as progress:
+        output.note(f"{run.name}: created in namespace {run.namespace}")
+        with RunWatch(session, run, progress.update) as watch:
+            follow_sandboxes(session, watch, lambda each: with_output and not each.hook, lambda: watch.run.finished)
+    run = watch.run
+    if not run.finished:
+        raise CommandError(f'run "{run.name}" was deleted before its end was seen; see `tenure history {run.name}`')
+    output.note(f"{run.name}: {run.summary}")
+    if hook := _FAILED_HOOKS.get(run.status["reason"]):
+        output.note(f"see `tenure logs {run.name} --hook {hook}`")
+    return run
+
+
+@contextmanager
+def _cancelled_by_ctrl_c(session: Session, run: Run) -> Iterator[None]:
+    def cancel() -> None:
+        try:
+            desire(session, run, "Cancelled")
+            output.note(f"{run.name}: cancelling; press Ctrl-C again to leave without waiting")
+        except RequestError as error:
+            output.note(f"error: {run.name} is not cancelled: {explain(error)}")
+
+    def interrupted(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        # In a thread, since the interrupted code may hold a lock. Not a daemon, so that leaving cannot lose the patch.
+        threading.Thread(target=cancel).start()
+
+    before = signal.signal(signal.SIGINT, interrupted)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def _exit_code(run: Run) -> int:
+    if run.status["phase"] == Phase.SUCCEEDED:
+        return Exit.OK
+    if run.status["reason"] == Reason.ERROR and 0 < (code := int(run.status.get("exitCode", 0))) < 256:
+        return code
+    return _EXITS.get(run.status["reason"], Exit.RUN_BROKE)

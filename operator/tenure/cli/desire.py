@@ -1,0 +1,40 @@
+"""Pausing, resuming and cancelling. The CLI only asks, by a patch that kubectl could send too; the controller acts."""
+
+from typing import Literal
+
+from tenure.cli import output
+from tenure.cli.errors import CommandError
+from tenure.cli.runs import Run
+from tenure.cli.session import Session
+from tenure.kube.resources import RUNS
+
+State = Literal["Running", "Paused", "Cancelled"]
+
+_WORDS: dict[State, str] = {"Running": "resumed", "Paused": "paused", "Cancelled": "cancelled"}
+
+
+def desire(session: Session, run: Run, state: State) -> Run:
+    # The UID is a precondition, so a new run of the same name is left alone.
+    patch = {"metadata": {"uid": run.uid}, "spec": {"desiredState": state}}
+    return Run(session.api.patch(RUNS.path(run.namespace, run.name), patch))
+
+
+def change_state(session: Session, name: str, state: State, *, as_json: bool) -> None:
+    run = session.find_run(session.namespace, name)
+    if not run:
+        raise CommandError(f'there is no run "{name}" in namespace "{session.namespace}"; see `tenure list`')
+    desired = run.spec.get("desiredState", "Running")
+    if state != "Cancelled" and (run.finished or desired == "Cancelled"):
+        why = f"has finished ({run.state})" if run.finished else "has been cancelled"
+        raise CommandError(f'run "{name}" {why}, so it cannot be {_WORDS[state]}; start another with `tenure run`')
+
+    if run.finished:
+        words = f"has already finished ({run.state})"
+    elif desired == state:
+        words = "is not paused" if state == "Running" else f"is already {_WORDS[state]}"
+    else:
+        run, words = desire(session, run, state), _WORDS[state]
+    if as_json:
+        output.write_json(run.raw)
+    else:
+        output.line(f"{name} {words}")

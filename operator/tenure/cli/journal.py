@@ -1,0 +1,121 @@
+"""Reads the journal: from the gateway, through the API server's proxy, with a ticket that RBAC has let through."""
+
+import hashlib
+import json
+import secrets
+import time
+from collections.abc import Iterator
+from http import HTTPStatus
+from urllib.parse import quote
+
+from tenure.api import names
+from tenure.api.ticket import TICKET_LIFETIME
+from tenure.cli import output
+from tenure.cli.errors import CommandError
+from tenure.cli.runs import Subject
+from tenure.cli.streams import lines
+from tenure.journal.interface import Entry
+from tenure.journal.verify import VerifyError, read_entries
+from tenure.kube.resources import JOURNAL_TICKETS
+from tenure.kube.user import Json, Query, RequestError, UserClient
+
+SEAL_PATIENCE_SECONDS = 30.0
+ENTRY_PATIENCE_SECONDS = 3.0  # entries reach the journal a moment after the status
+POLL_SECONDS = 0.2
+
+_RENEW_AFTER_SECONDS = TICKET_LIFETIME.total_seconds() / 2
+_TICKET_TRIES = 3
+
+
+class NoJournalError(CommandError):
+    """The journal cannot be read. A command that has other sources goes on without it."""
+
+
+class JournalReader:
+    def __init__(self, api: UserClient, tenure_namespace: str) -> None:
+        self._api = api
+        self._home = tenure_namespace
+        self._tickets: dict[str, tuple[str, float]] = {}
+
+    def chains(self, namespace: str, name: str = "") -> list[Json]:
+        """Newest first."""
+        found: list[Json] = json.loads(b"".join(self._get(namespace, query={"name": name})))["items"]
+        return found
+
+    def export(self, run: Subject) -> Iterator[bytes]:
+        return self._get(run.namespace, run.uid, "journal")
+
+    def entries(self, run: Subject) -> list[Entry]:
+        try:
+            return list(read_entries(lines(self.export(run))))
+        except VerifyError as error:
+            raise NoJournalError(f"the journal cannot be read: {error}") from error
+
+    def blob(self, run: Subject, sha256: str) -> bytes:
+        content = b"".join(self._get(run.namespace, run.uid, "blobs", sha256))
+        if hashlib.sha256(content).hexdigest() != sha256:
+            raise NoJournalError("the content does not match the SHA-256 in the journal, so it is damaged or altered")
+        return content
+
+    def await_seal(self, run: Subject) -> bool:
+        """Waits for the record of a finished run to be whole. Warns, and returns False, if it is not."""
+        ended = not run.live or run.live.finished
+        started = time.monotonic()
+        while True:
+            chain = next((each for each in self.chains(run.namespace, run.name) if each["uid"] == run.uid), None)
+            if chain and chain["sealedAt"]:
+                return True
+            patience = SEAL_PATIENCE_SECONDS if ended else 0 if chain else ENTRY_PATIENCE_SECONDS
+            if time.monotonic() - started >= patience:
+                why = "is still being cleaned up" if ended else "has not finished"
+                output.note(f'warning: run "{run.name}" {why}, so its journal is not sealed and more may follow')
+                return False
+            time.sleep(POLL_SECONDS)
+
+    def _get(self, namespace: str, *parts: str, query: Query | None = None) -> Iterator[bytes]:
+        service = f"{names.GATEWAY_SERVICE}:{names.GATEWAY_PORT_NAME}"
+        route = "/".join(quote(part, safe="") for part in (namespace, "runs", *parts))
+        path = f"/api/v1/namespaces/{self._home}/services/{service}/proxy/v1/namespaces/{route}"
+        try:
+            yield from self._open(namespace, path, query)
+        except RequestError as error:
+            raise NoJournalError(f"the journal cannot be read: {error}; {self._next_step(error)}") from error
+
+    def _open(self, namespace: str, path: str, query: Query | None) -> Iterator[bytes]:
+        tries = 0
+        while True:
+            headers = {names.TICKET_HEADER: self._ticket(namespace)}
+            try:
+                return self._api.stream(path, query, headers)
+            except RequestError as error:
+                tries += 1
+                if error.status != HTTPStatus.UNAUTHORIZED or tries == _TICKET_TRIES:
+                    raise
+            # Our clock does not count the time that a laptop sleeps, so a ticket can expire unnoticed.
+            del self._tickets[namespace]
+            time.sleep(POLL_SECONDS)
+
+    def _ticket(self, namespace: str) -> str:
+        secret, made_at = self._tickets.get(namespace, ("", 0))
+        if not secret or time.monotonic() - made_at > _RENEW_AFTER_SECONDS:
+            secret = secrets.token_urlsafe(32)
+            ticket = {
+                "apiVersion": names.API_VERSION,
+                "kind": names.TICKET_KIND,
+                "metadata": {"name": hashlib.sha256(secret.encode()).hexdigest()},
+                "spec": {"namespace": namespace},
+            }
+            self._api.create(JOURNAL_TICKETS.path(self._home), ticket)
+            self._tickets[namespace] = secret, time.monotonic()
+        return secret
+
+    def _next_step(self, error: RequestError) -> str:
+        if error.transient:
+            return f"try again, or look at `kubectl get pods -n {self._home}`"
+        return f'check that you may get agentruns, and that tenure is installed in "{self._home}" (--tenure-namespace)'
+
+
+def entry_json(entry: Entry) -> Json:
+    time = entry.time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    fields = {"type": entry.type, "message": entry.message, "data": dict(entry.data), "hash": entry.hash}
+    return {"seq": entry.seq, "time": time, **fields}

@@ -1,0 +1,102 @@
+"""Everything that the CLI prints passes through here, so that an agent's text can never act on a terminal."""
+
+import json
+import re
+import shutil
+import sys
+import threading
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+# C0 but for tab and newline, DEL, C1, bidirectional controls, Unicode's line breaks, and lone surrogates.
+_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_ERASE_LINE = "\r\x1b[K"
+
+
+def printable(text: str) -> str:
+    return _ACTIVE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: object) -> str:
+    """For text inside a line of ours, where a newline could forge the next."""
+    return printable(str(text)).replace("\n", r"\n").replace("\t", r"\t")
+
+
+class _Screen:
+    """Keeps one line of status below what is written, from whichever thread."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._status = ""
+        self._drawn = False
+        self._mid_line = False
+
+    def write(self, text: str) -> None:
+        with self._lock:
+            self._erase()
+            sys.stdout.write(printable(text))
+            sys.stdout.flush()
+            if text and sys.stdout.isatty():
+                self._mid_line = not text.endswith("\n")
+            self._draw()
+
+    def note(self, text: str) -> None:
+        with self._lock:
+            self._erase()
+            print("\n" * self._mid_line + one_line(text), file=sys.stderr, flush=True)
+            self._mid_line = False
+            self._draw()
+
+    def show_status(self, text: str) -> None:
+        with self._lock:
+            self._erase()
+            # A line that wrapped could not be erased. Only ASCII is sure to take one column a character.
+            narrow = one_line(text).encode("ascii", "replace").decode()
+            self._status = narrow[: shutil.get_terminal_size().columns - 1]
+            self._draw()
+
+    def _erase(self) -> None:
+        if self._drawn:
+            print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
+            self._drawn = False
+
+    def _draw(self) -> None:
+        # Erasing it would take an agent's unfinished line along.
+        if self._status and not self._mid_line:
+            print(self._status, end="", file=sys.stderr, flush=True)
+            self._drawn = True
+
+
+_screen = _Screen()
+write = _screen.write
+note = _screen.note
+show_status = _screen.show_status
+
+
+def line(text: str = "") -> None:
+    write(one_line(text) + "\n")
+
+
+def write_json(value: object) -> None:
+    write(json.dumps(value, indent=2) + "\n")
+
+
+def table(rows: Iterable[Sequence[object]], indent: str = "") -> None:
+    cells = [["-" if cell is None else one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        line(indent + "   ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def span(seconds: float) -> str:
+    """A duration in at most two units: 45s, 3m20s, 5h2m, 12d3h."""
+    whole = max(0, int(seconds))
+    for unit, size, lesser_unit, lesser_size in (("d", 86400, "h", 3600), ("h", 3600, "m", 60), ("m", 60, "s", 1)):
+        if whole >= size:
+            lesser = whole % size // lesser_size
+            return f"{whole // size}{unit}" + (f"{lesser}{lesser_unit}" if lesser else "")
+    return f"{whole}s"
+
+
+def seconds_since(instant: str) -> float:
+    return (datetime.now(UTC) - datetime.fromisoformat(instant)).total_seconds()

@@ -1,0 +1,102 @@
+"""Runs as the CLI reads them: from plain JSON, so that a newer operator's fields and reasons break nothing."""
+
+import math
+from dataclasses import dataclass
+
+from tenure.api.reasons import FINAL_PHASES
+from tenure.cli.output import seconds_since, span
+from tenure.kube.user import Json
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    pod: str
+    attempt: int
+    hook: str | None
+    started: bool
+    ended: bool
+    log: str | None
+
+    @classmethod
+    def of(cls, raw: Json, hook: str | None = None) -> "Sandbox":
+        return cls(raw["podName"], raw["attempt"], hook, "startedAt" in raw, "endedAt" in raw, raw.get("log"))
+
+
+@dataclass(frozen=True)
+class Run:
+    raw: Json
+
+    @property
+    def metadata(self) -> Json:
+        return self._part("metadata")
+
+    @property
+    def spec(self) -> Json:
+        return self._part("spec")
+
+    @property
+    def status(self) -> Json:
+        return self._part("status")
+
+    @property
+    def name(self) -> str:
+        return str(self.metadata["name"])
+
+    @property
+    def namespace(self) -> str:
+        return str(self.metadata["namespace"])
+
+    @property
+    def uid(self) -> str:
+        return str(self.metadata["uid"])
+
+    @property
+    def finished(self) -> bool:
+        return self.status.get("phase") in FINAL_PHASES
+
+    @property
+    def settled(self) -> bool:
+        """Cleanup is over, so no hook is still to come."""
+        conditions = self.status.get("conditions", ())
+        return any(each["type"] == "CleanedUp" and each["reason"] != "Pending" for each in conditions)
+
+    @property
+    def state(self) -> str:
+        return f"{self.status['phase']}/{self.status.get('reason')}" if "phase" in self.status else "New"
+
+    @property
+    def summary(self) -> str:
+        return ": ".join(filter(None, (self.state, self.status.get("message"))))
+
+    @property
+    def lease(self) -> str | None:
+        """Such as "1m12s left of 120s" while the agent works, and "48s used of 120s" otherwise."""
+        granted = self.status.get("resolved", self.spec).get("lease", {}).get("duration")
+        lease = self.status.get("lease", {})
+        if "expiresAt" in lease and not self.finished:
+            return f"{span(math.ceil(-seconds_since(lease['expiresAt'])))} left of {granted}"
+        return f"{lease.get('used', '0s')} used of {granted}" if granted else None
+
+    @property
+    def sandboxes(self) -> list[Sandbox]:
+        hooks = (
+            Sandbox.of(hook["sandbox"], hook["name"]) for hook in self.status.get("hooks", ()) if "sandbox" in hook
+        )
+        return [*map(Sandbox.of, self.status.get("attempts", ())), *hooks]
+
+    def _part(self, key: str) -> Json:
+        return self.raw.get(key) or {}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The run that a command is about. `live` is unset if only the journal still has it."""
+
+    namespace: str
+    name: str
+    uid: str
+    live: Run | None = None
+
+    @classmethod
+    def of(cls, run: Run) -> "Subject":
+        return cls(run.namespace, run.name, run.uid, run)

@@ -1,0 +1,80 @@
+"""What a command works with: the user's connection to the cluster, made when first needed, and the journal."""
+
+import functools
+import os
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from tenure.api import names
+from tenure.cli.errors import CommandError
+from tenure.cli.journal import JournalReader, NoJournalError
+from tenure.cli.options import cluster_options, given_flags
+from tenure.cli.runs import Run, Subject
+from tenure.kube.resources import CONFIG_MAPS, RUNS
+from tenure.kube.user import Flags, UserClient
+
+
+class Session:
+    def __init__(self, tenure_namespace: str | None = None, **flags: Any) -> None:
+        self.flags = Flags(**flags)
+        self.tenure_namespace = tenure_namespace or os.environ.get("TENURE_NAMESPACE") or "tenure-system"
+
+    @functools.cached_property
+    def api(self) -> UserClient:
+        from tenure.kube.login import log_in
+
+        return log_in(self.flags)
+
+    @functools.cached_property
+    def journal(self) -> JournalReader:
+        return JournalReader(self.api, self.tenure_namespace)
+
+    @property
+    def namespace(self) -> str:
+        return self.api.namespace
+
+    def runs(self, *, everywhere: bool = False, selector: str = "") -> list[Run]:
+        path = RUNS.path("" if everywhere else self.namespace)
+        return [Run(raw) for raw in self.api.items(path, {"labelSelector": selector})]
+
+    def find_run(self, namespace: str, name: str) -> Run | None:
+        raw = self.api.find(RUNS.path(namespace, name))
+        return Run(raw) if raw else None
+
+    def subject(self, name: str, uid: str | None = None) -> Subject:
+        """The run of that name, or failing that the newest deleted one."""
+        run = self.find_run(self.namespace, name)
+        if run and uid in (None, run.uid):
+            return Subject.of(run)
+        missing = f'there is no run "{name}"{f" with UID {uid}" if uid else ""} in namespace "{self.namespace}"'
+        try:
+            chains = self.journal.chains(self.namespace, name)
+        except NoJournalError as error:
+            raise CommandError(f"{missing}; as for deleted ones, {error}") from error
+        for chain in chains:
+            if uid in (None, chain["uid"]):
+                return Subject(self.namespace, name, chain["uid"])
+        raise CommandError(f"{missing}; `tenure list --deleted` shows those that there are")
+
+    def public_keys(self) -> dict[str, str]:
+        """Every PEM that the cluster publishes, by its name."""
+        published = self.api.find(CONFIG_MAPS.path(self.tenure_namespace, names.PUBLIC_KEYS_CONFIG_MAP))
+        if not published or not published.get("data"):
+            raise CommandError(
+                f'namespace "{self.tenure_namespace}" has no public keys; '
+                "if tenure is installed in another, name it with --tenure-namespace"
+            )
+        return dict(sorted(published["data"].items()))
+
+
+def pass_session(command: Callable[..., None]) -> Callable[..., None]:
+    """Lets a command take kubectl's flags, and hands it the session that they describe."""
+
+    @cluster_options()
+    @functools.wraps(command)
+    def with_session(**parameters: Any) -> None:
+        command(Session(**given_flags(click.get_current_context())), **parameters)
+
+    return with_session

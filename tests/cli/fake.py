@@ -1,0 +1,222 @@
+"""A loopback API server with the gateway behind its proxy, and a real journal behind that. Tests play the operator."""
+
+import asyncio
+import copy
+import hashlib
+import json
+import threading
+import uuid
+from contextlib import AsyncExitStack, suppress
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+from tenure.api.meta import RunRef
+from tenure.journal.interface import Draft
+from tenure.journal.open import open_journal
+from tenure.journal.seal import SigningKey
+
+NOW = "2026-01-01T00:00:00Z"
+PATIENCE_SECONDS = 20
+
+
+class RefusalError(Exception):
+    pass
+
+
+def sandbox(attempt=1, *, ended=False, **more):
+    ending = {"endedAt": NOW} if ended else {}
+    return {"attempt": attempt, "podName": f"pod-{attempt}", "startedAt": NOW, **ending, **more}
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.runs, self.pods, self.tickets, self.requests, self.events = {}, {}, {}, [], []
+        self.journal_down = False
+        self.key = SigningKey.generate()
+        self._changed = threading.Condition()
+        self._closed = False
+        self._loop = asyncio.new_event_loop()
+        self._stack = AsyncExitStack()
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        self._journal = self._await(self._stack.enter_async_context(open_journal(str(folder / "journal.db"))))
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), type("Handler", (_Handler,), {"cluster": self}))
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def close(self):
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        self._server.shutdown()
+        self._server.server_close()
+        self._await(self._stack.aclose())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+
+    def add(self, name="fix", namespace="team", spec=None, **status):
+        metadata = {"name": name, "namespace": namespace, "uid": str(uuid.uuid4()), "creationTimestamp": NOW}
+        run = {"metadata": metadata, "spec": spec or {"image": "agent", "command": ["work"]}, "status": status}
+        self.record(run, "RUN_CREATED", image="agent", command="work", lease="120s")
+        return self.update(run)
+
+    def update(self, run, event="MODIFIED", **status):
+        with self._changed:
+            run["status"] |= status
+            run["metadata"]["resourceVersion"] = str(len(self.events) + 1)
+            self.runs[run["metadata"]["namespace"], run["metadata"]["name"]] = run
+            self.events.append({"type": event, "object": copy.deepcopy(run)})
+            self._changed.notify_all()
+        return run
+
+    def delete(self, run):
+        with self._changed:
+            self.update(run, "DELETED")
+            del self.runs[run["metadata"]["namespace"], run["metadata"]["name"]]
+
+    def set_pod(self, pod, log):
+        """None removes it."""
+        with self._changed:
+            self.pods[pod] = log
+            self._changed.notify_all()
+
+    def until(self, probe):
+        with self._changed:
+            assert (found := self._changed.wait_for(probe, PATIENCE_SECONDS))
+            return found
+
+    def await_request(self, part):
+        self.until(lambda: any(part in path for _, path, _ in self.requests))
+
+    def record(self, run, kind, message="It happened.", time=None, **data):
+        draft = Draft(str(uuid.uuid4()), time or datetime.now(UTC), kind, message, data)
+        return self._await(self._journal.append(_ref(run), [draft])).head
+
+    def record_blob(self, run, kind, content, **data):
+        sha256 = self._await(self._journal.put_blob(_ref(run), content))
+        self.record(run, kind, sha256=sha256, size=len(content), **data)
+
+    def record_log(self, run, content, attempt=1, truncated=False, **data):
+        self.record_blob(run, "LOG_SAVED", content, pod=f"pod-{attempt}", attempt=attempt, truncated=truncated, **data)
+
+    def finish(self, run, complete=True):
+        self.record(run, "RUN_COMPLETED", phase="Succeeded", reason="Completed", exitCode=0, leaseUsed="3s")
+        sealing = self._journal.seal(
+            _ref(run), self.key, datetime.now(UTC), outcome="Succeeded/Completed", complete=complete
+        )
+        head = self._await(sealing).head
+        journal = {"head": {"seq": head.seq, "hash": head.hash}, "sealed": True}
+        return self.update(run, phase="Succeeded", reason="Completed", journal=journal)
+
+    def export(self, uid):
+        async def read():
+            return b"".join([piece async for piece in self._journal.export(uid)])
+
+        return self._await(read())
+
+    def answer(self, method, target, headers, body):
+        with self._changed:
+            self.requests.append((method, target, headers))
+            self._changed.notify_all()
+        url = urlsplit(target)
+        query = dict(parse_qsl(url.query))
+        match method, url.path.removeprefix("/api/v1/").removeprefix("/apis/tenure.dev/v1alpha1/").split("/"):
+            case "GET", ["namespaces"]:
+                return _listing({"metadata": {"name": name}} for name in ("team", "other"))
+            case "GET", ["agentruns"]:
+                return _listing(self.runs.values())
+            case "GET", ["namespaces", _, "agentruns"] if "watch" in query:
+                return self._watch(int(query["resourceVersion"]))
+            case "GET", ["namespaces", namespace, "agentruns"]:
+                return _listing(run for key, run in self.runs.items() if key[0] == namespace)
+            case "POST", ["namespaces", namespace, "agentruns"]:
+                name = body["metadata"].get("name") or body["metadata"]["generateName"] + "x7k2p"
+                if (namespace, name) in self.runs:
+                    raise RefusalError(409, f'agentruns.tenure.dev "{name}" already exists')
+                with self._changed:
+                    return copy.deepcopy(self.add(name, namespace, body["spec"]))
+            case _, ["namespaces", namespace, "agentruns", name] if run := self.runs.get((namespace, name)):
+                if method == "PATCH":
+                    run["spec"] |= body["spec"]
+                    self.update(run)
+                return run
+            case "GET", ["namespaces", _, "pods", pod, "log"] if self.pods.get(pod) is not None:
+                return self._follow(pod) if "follow" in query else self.pods[pod]
+            case "GET", ["namespaces", "tenure-system", "configmaps", "tenure-public-keys"]:
+                return {"data": {self.key.key_id: self.key.public_pem().decode()}}
+            case "POST", ["namespaces", "tenure-system", "journaltickets"]:
+                if body["spec"]["namespace"] == "secret":
+                    raise RefusalError(403, "you may not get agentruns in secret")
+                self.tickets[body["metadata"]["name"]] = body["spec"]["namespace"]
+                return body
+            case "GET", ["namespaces", "tenure-system", "services", "tenure-gateway:http", "proxy", *route]:
+                return self._gateway(route, query, headers["X-Tenure-Ticket"])
+        raise RefusalError(404, "not found")
+
+    def _gateway(self, route, query, secret):
+        if self.journal_down:
+            raise RefusalError(503, "no endpoints available")
+        if self.tickets.get(hashlib.sha256(secret.encode()).hexdigest()) != route[2]:
+            raise RefusalError(401, "no such ticket")
+        match route:
+            case ["v1", "namespaces", namespace, "runs"]:
+                return _listing(map(_chain, self._await(self._journal.chains(namespace, query.get("name")))))
+            case ["v1", "namespaces", _, "runs", uid, "journal"]:
+                return self.export(uid)
+            case ["v1", "namespaces", _, "runs", uid, "blobs", sha256]:
+                return self._await(self._journal.get_blob(uid, sha256)) or b"something else"
+        raise RefusalError(404, "not found")
+
+    def _watch(self, version):
+        while self.until(lambda seen=version: len(self.events) > seen or self._closed) and not self._closed:
+            yield json.dumps(self.events[version]).encode() + b"\n"
+            version += 1
+
+    def _follow(self, pod):
+        sent = b""
+        while (log := self.pods[pod]) is not None and not self._closed:
+            yield log[len(sent) :]
+            sent = log
+            self.until(lambda sent=sent: self.pods[pod] != sent or self._closed)
+
+    def _await(self, coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(PATIENCE_SECONDS)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def respond(self):
+        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+        try:
+            status, answer = 200, self.cluster.answer(self.command, self.path, self.headers, body)
+        except RefusalError as refusal:
+            status, answer = refusal.args[0], {"message": refusal.args[1]}
+        if isinstance(answer, dict):
+            answer = json.dumps(answer).encode()
+        self.send_response(status)
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        with suppress(ConnectionError):
+            for chunk in filter(None, [answer] if isinstance(answer, bytes) else answer):
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
+            self.wfile.write(b"0\r\n\r\n")
+
+    do_GET = do_POST = do_PATCH = respond  # noqa: N815
+
+    def log_message(self, *_):
+        pass
+
+
+def _ref(run):
+    return RunRef(*(run["metadata"][key] for key in ("namespace", "name", "uid")))
+
+
+def _listing(items):
+    return {"metadata": {}, "items": list(items)}
+
+
+def _chain(chain):
+    times = {"createdAt": chain.created_at.isoformat(), "sealedAt": chain.sealed_at and chain.sealed_at.isoformat()}
+    identity = {"name": chain.run.name, "namespace": chain.run.namespace, "uid": chain.run.uid}
+    return {**identity, **times, "outcome": chain.outcome, "entries": chain.head.seq}

@@ -1,0 +1,102 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.cli.fake import sandbox
+
+HOSTILE = "\x1b]0;owned\x07\r\x9b\u202e"
+
+
+def test_list_adds_deleted_runs_when_asked(cluster, tenure):
+    cluster.add("live", phase="Running", reason="Working")
+    cluster.delete(cluster.finish(cluster.add("gone")))
+    cluster.delete(cluster.add("far", "other"))
+
+    def names(*flags):
+        return {row["name"]: row["phase"] for row in tenure("list", "-ojson", *flags).json["items"]}
+
+    assert names() == {"live": "Running"}
+    assert names("--deleted") == {"live": "Running", "gone": "Succeeded"}
+    assert set(names("--deleted", "-A")) == {"live", "gone", "far"}
+    assert tenure("list", "-A").out.split()[:2] == ["NAMESPACE", "NAME"]
+
+
+def test_a_deleted_run_is_the_newest_of_its_name_unless_a_uid_is_given(cluster, tenure):
+    uids = []
+    for log in (b"older\n", b"newer\n"):
+        run = cluster.add()
+        cluster.record_log(run, log)
+        cluster.record_log(run, b"of the hook\n", hook="verify")
+        cluster.delete(cluster.finish(run))
+        uids.append(run["metadata"]["uid"])
+    assert tenure("logs", "fix", "-f").out == "newer\n"
+    assert tenure("logs", "fix", "--uid", uids[0], "-ojson").json == {"log": "older\n"}
+    assert tenure("logs", "fix", "--hook", "verify").out == "of the hook\n"
+    assert "no output from attempt 2" in tenure("logs", "fix", "--attempt", "2").err
+    assert "3s used of 120s" in tenure("describe", "fix").out
+    assert "tenure list --deleted" in tenure("describe", "fox").err
+
+
+def test_logs_follow_from_a_tail(cluster, tenure):
+    run = cluster.add(attempt=1, attempts=[sandbox()])
+    cluster.set_pod("pod-1", b"1\n2\n3\n")
+    assert tenure("logs", "fix", "--tail", "2").out == "2\n3\n"
+
+    def operator():
+        cluster.await_request("follow=true")
+        cluster.record_log(run, b"2\n3\n4\n", truncated=True)
+        cluster.set_pod("pod-1", None)
+        cluster.update(run, phase="Succeeded", attempts=[sandbox(ended=True, log="4\n")])
+
+    assert tenure("logs", "fix", "-f", "--tail", "1", meanwhile=operator) == (0, "3\n4\n", "")
+
+
+def test_the_kubelets_complaint_is_not_taken_for_output(cluster, tenure):
+    cluster.record_log(cluster.add(attempts=[sandbox(ended=True, log="mine\n")]), b"mine\n")
+    cluster.set_pod("pod-1", b"unable to retrieve container logs for containerd://abc")
+    assert tenure("logs", "fix").out == "mine\n"
+
+
+def test_describe_and_logs_do_without_the_journal(cluster, tenure):
+    cluster.add(phase="Failed", reason="Error", attempts=[sandbox(ended=True, log="last words\n")])
+    cluster.journal_down = True
+    assert tenure("logs", "fix")[:2] == (0, "last words\n")
+    described = tenure("describe", "fix")
+    assert (described.code, "Failed" in described.out, "journal cannot be read" in described.err) == (0, True, True)
+    assert tenure("history", "fix").code == 1
+
+
+def test_history_is_in_the_order_of_events(cluster, tenure):
+    run = cluster.add()
+    cluster.record(run, "SIGNAL_SENT", time=datetime(2020, 1, 1, tzinfo=UTC))
+    result = tenure("history", "fix")
+    assert [line.split()[2] for line in result.out.splitlines()[1:]] == ["SIGNAL_SENT", "RUN_CREATED"]
+    assert "has not finished" in result.err
+
+
+def test_a_ticket_that_has_expired_is_replaced(cluster, tenure):
+    run = cluster.add(phase="Succeeded")
+
+    def operator():
+        cluster.await_request("/proxy/")
+        cluster.tickets.clear()
+        cluster.finish(run)
+
+    assert tenure("history", "fix", meanwhile=operator).code == 0
+
+
+def test_a_refused_ticket(cluster, tenure):
+    assert "you may not get agentruns in secret" in tenure("history", "fix", "-n", "secret").err
+
+
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_an_agents_text_never_reaches_the_terminal(cluster, tenure, form):
+    run = cluster.add(spec={"goal": HOSTILE}, message=HOSTILE, attempts=[sandbox(ended=True, log=HOSTILE)])
+    cluster.record_log(run, HOSTILE.encode())
+    cluster.record_blob(run, "ARTIFACT_SAVED", b"x", path=HOSTILE)
+    cluster.record(run, "ARTIFACT_SKIPPED", HOSTILE, path=HOSTILE, why=HOSTILE)
+    cluster.finish(run)
+    for command in (["describe"], ["logs"], ["history"], ["artifacts"], ["artifacts", "--list"]):
+        result = tenure(*command, "fix", "-o", form)
+        assert (result.code, "owned" in result.out) == (0, True)
+        assert (result.out + result.err).replace("\n", "").isprintable()
