@@ -81,8 +81,9 @@ class Cluster:
 
     def until(self, probe):
         with self._changed:
-            assert (found := self._changed.wait_for(probe, PATIENCE_SECONDS))
-            return found
+            found = self._changed.wait_for(probe, PATIENCE_SECONDS)
+        assert found
+        return found
 
     def await_request(self, part):
         self.until(lambda: any(part in path for _, path, _ in self.requests))

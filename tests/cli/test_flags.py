@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 from pathlib import Path
 
 import pytest
@@ -67,6 +68,14 @@ def test_mistakes_are_told_in_words(cluster, tenure, arguments, code, words):
     result = tenure(*arguments.split())
     assert result[:2] == (code, "")
     assert words in result.err
+
+
+def test_a_server_that_does_not_answer(cluster, tenure):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        result = tenure("list", "--server", f"http://127.0.0.1:{closed.getsockname()[1]}")
+    assert result.code == 1
+    assert "(Connection refused); check your connection" in result.err
 
 
 def test_a_broken_kubeconfig_is_not_quoted(tenure):

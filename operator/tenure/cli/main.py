@@ -77,8 +77,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return int(tenure.main(arguments, name, COMPLETE_VARIABLE, standalone_mode=False) or Exit.OK)
     except click.ClickException as error:
-        error.message = output.printable(error.message)
-        error.show()
+        # It quotes the arguments, which a script may have taken from an agent.
+        error.show(usage := io.StringIO())
+        sys.stderr.write(output.printable(usage.getvalue()))
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
         return Exit.INTERRUPTED

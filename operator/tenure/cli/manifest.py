@@ -17,7 +17,7 @@ class _Loader(yaml.SafeLoader):
     """Leaves a date as the text that it is, as kubectl does."""
 
 
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", yaml.SafeLoader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 def read_manifest(content: bytes, source: str) -> Json:

@@ -10,6 +10,7 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 COMPLETE_VARIABLE = "_TENURE_COMPLETE"
 
+_COMPLETION_TIMEOUT_SECONDS = 3
 _FLAGS = "tenure.flags"
 _RUN_NAME = re.compile(r"(?:(?:aruns?|agentruns?)(?:\.tenure\.dev)?/)?([a-z0-9][a-z0-9.-]{0,252})")
 
@@ -73,8 +74,9 @@ def _complete_run(ctx: click.Context, _: click.Parameter, incomplete: str) -> li
     from tenure.cli.session import Session
 
     kind, slash, start = incomplete.rpartition("/")
+    given_flags(ctx).setdefault("request_timeout_seconds", _COMPLETION_TIMEOUT_SECONDS)
     try:
-        runs = Session(**{"request_timeout_seconds": 3} | given_flags(ctx)).runs()
+        runs = Session(**given_flags(ctx)).runs()
     except Exception:
         return []  # a message would land in the middle of the line being typed
     return [kind + slash + run.name for run in runs if run.name.startswith(start)]

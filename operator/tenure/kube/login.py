@@ -77,7 +77,7 @@ def _from_kubeconfigs(configuration: Configuration, files: list[str], flags: Fla
         known = {each["name"]: each.value.get(kind) or {} for each in merged[f"{kind}s"]}
         if name and name not in known:
             raise LoginError(f'the kubeconfig has no {kind} "{name}"; it has: {", ".join(known) or "none"}')
-        return known.get(name, {})  # type: ignore[no-any-return]
+        return known.get(name, {})
 
     # For kubectl the first file that names a current context wins, and for the library the last.
     current = next(filter(None, (each.get("current-context") for each in merger.config_files.values())), None)

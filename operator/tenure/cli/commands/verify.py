@@ -94,7 +94,7 @@ def _against_cluster(session: Session, file: BinaryIO) -> tuple[Verified, Head |
 
 
 def _keys(pems: Mapping[str, bytes]) -> dict[str, Ed25519PublicKey]:
-    keys = {}
+    keys: dict[str, Ed25519PublicKey] = {}
     for source, pem in pems.items():
         try:
             keys |= read_public_keys(pem)
