@@ -12,6 +12,7 @@ import pytest
 from tenure.journal.interface import FullError, UnavailableError
 from tenure.journal.open import open_journal
 from tenure.journal.sqlite import SQLite
+from tenure.journal.transaction import Transaction
 from tests.journal.harness import DAY, NOON, RUN, draft, drafts, run_ref, seal, verified_messages
 
 
@@ -129,3 +130,18 @@ async def test_sqlite_out_of_disk_is_full_until_expiry_shrinks_the_file(sqlite, 
         assert await journal.expire(NOON + DAY) == 1
         assert sqlite.path.stat().st_size < 100_000
         await journal.put_blob(run_ref("next"), bytes(3_000_000))
+
+
+async def test_expiry_gives_up_the_reserve_when_even_deleting_finds_no_room(sqlite, monkeypatch):
+    reserve = sqlite.path.with_name("journal.db-reserve")
+
+    def commit_if_room(self, commit=Transaction.commit):
+        if reserve.exists():
+            raise FullError
+        commit(self)
+
+    async with open_journal(sqlite.address) as journal:
+        await seal(journal)
+        monkeypatch.setattr(Transaction, "commit", commit_if_room)
+        assert await journal.expire(NOON + DAY) == 1
+    assert reserve.stat().st_size == 8 * 1024 * 1024

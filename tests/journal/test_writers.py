@@ -77,7 +77,7 @@ async def queued_together(store, journal, calls):
         tasks = [asyncio.create_task(journal.append(run_ref("ahead"), drafts(1)))]
         await asyncio.sleep(0.05)
         tasks += [asyncio.create_task(call) for call in calls]
-        await asyncio.sleep(0)
+        await asyncio.sleep(0.01)
     return tasks
 
 

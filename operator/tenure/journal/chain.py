@@ -18,7 +18,7 @@ MAX_LINE_BYTES = 64 * 1024  # without the line's end
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # All but printable ASCII is escaped, so an export can be shown on a terminal whatever an agent put in it.
-_encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=True).encode
+_encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=True, check_circular=False).encode
 
 
 def header_line(run: RunRef) -> bytes:
@@ -37,15 +37,15 @@ def entry_line(head: Head, draft: Draft) -> tuple[bytes, Head]:
         raise InvalidEntryError(f"the time of a {draft.type} entry has no time zone")
     data: dict[str, str | int] = {}
     for name, value in draft.data.items():
-        if not isinstance(value, str | int):
+        if not isinstance(value, (str, int)):
             raise InvalidEntryError(f"{name} of a {draft.type} entry is not a string, an integer or a boolean")
-        data[well_formed(name)] = well_formed(value) if isinstance(value, str) else value
+        data[_well_formed(name)] = _well_formed(value) if isinstance(value, str) else value
     fields = {
         "seq": head.seq + 1,
         "prev": head.hash,
         "time": draft.time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-        "type": well_formed(draft.type),
-        "message": well_formed(draft.message),
+        "type": _well_formed(draft.type),
+        "message": _well_formed(draft.message),
         "data": data,
     }
     hashed = _encode(fields).encode().removesuffix(b"}")
@@ -79,6 +79,6 @@ def signature_line(signer: Signer, head: Head) -> bytes:
     return _encode({"signature": signer.sign(signed_message(head)).hex()}).encode()
 
 
-def well_formed(text: str) -> str:
+def _well_formed(text: str) -> str:
     """Replaces lone surrogates, which Python lets through and UTF-8, protobuf and most JSON parsers refuse."""
     return text if text.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)

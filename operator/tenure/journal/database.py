@@ -3,14 +3,15 @@
 Everything here blocks, and runs on a worker's thread.
 """
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, Protocol, TypeAlias
 
-from tenure.journal.chain import well_formed
-
 Value: TypeAlias = str | int | bytes | None
 Row: TypeAlias = tuple[Any, ...]
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Fault(Enum):
@@ -35,9 +36,6 @@ class Connection(Protocol):
 
     def has_table(self, name: str) -> bool: ...
 
-    def make_room(self) -> None:
-        """Finds the space that deleting needs on a full disk. Outside a transaction."""
-
     def reclaim(self) -> None:
         """Gives back the space of deleted rows. Outside a transaction."""
 
@@ -55,13 +53,16 @@ class Database(Protocol):
 
     def connect(self) -> Connection: ...
 
+    def make_room(self) -> None:
+        """Finds the space that deleting needs on a full disk, where even connecting may fail."""
+
     def diagnose(self, error: Exception) -> tuple[Fault, str] | None:
         """What an error of the driver means, and words for it that hold no secret. None for any other error."""
 
 
-def storable(values: Sequence[Value]) -> list[Value]:
+def storable(values: Sequence[Value]) -> Sequence[Value]:
     """Neither driver takes a lone surrogate, and PostgreSQL's text holds no NUL. Lines are bytes, and pass as is."""
-    return [
-        well_formed(value).replace("\0", "\N{REPLACEMENT CHARACTER}") if isinstance(value, str) else value
-        for value in values
-    ]
+    for value in values:
+        if type(value) is str and not value.isprintable():
+            return [_UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", v) if isinstance(v, str) else v for v in values]
+    return values

@@ -49,6 +49,9 @@ class PostgreSQL:
         }
         return PostgreSQLConnection(psycopg.connect(autocommit=True, **settings), self._patience_seconds)
 
+    def make_room(self) -> None:
+        """The server's disk is not ours to manage."""
+
     def diagnose(self, error: Exception) -> tuple[Fault, str] | None:
         if not isinstance(error, psycopg.Error):
             return None
@@ -110,9 +113,6 @@ class PostgreSQLConnection:
         # Not to_regclass, whose cache can miss a table that was made while we waited for the lock.
         sql = "SELECT 1 FROM pg_tables WHERE tablename = ? AND schemaname = ANY (current_schemas(false))"
         return bool(self.execute(sql, name))
-
-    def make_room(self) -> None:
-        """The server's disk is not ours to manage."""
 
     def reclaim(self) -> None:
         """Autovacuum does it."""

@@ -6,19 +6,15 @@ from tenure.journal.database import Connection
 from tenure.journal.transaction import Transaction
 
 
-def sealed_before(db: Connection, before_ms: int) -> list[str]:
-    rows = db.execute("SELECT uid FROM journal_chains WHERE sealed_at < ? ORDER BY sealed_at", before_ms)
-    return [uid for (uid,) in rows]
-
-
-def abandoned_before(db: Connection, before_ms: int) -> list[str]:
-    """The runs that left blobs before then, and never got a chain."""
-    rows = db.execute(
+def due(db: Connection, before_ms: int) -> list[str]:
+    """The UIDs of chains sealed before then, and of runs that left blobs before then and never got a chain."""
+    sealed = db.execute("SELECT uid FROM journal_chains WHERE sealed_at < ? ORDER BY sealed_at", before_ms)
+    abandoned = db.execute(
         "SELECT uid FROM journal_blobs AS blob WHERE NOT EXISTS (SELECT 1 FROM journal_chains WHERE uid = blob.uid)"
         " GROUP BY uid HAVING max(created_at) < ?",
         before_ms,
     )
-    return [uid for (uid,) in rows]
+    return [uid for (uid,) in sealed + abandoned]
 
 
 def remove(tx: Transaction, uids: Sequence[str], before_ms: int) -> int:

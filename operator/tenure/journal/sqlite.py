@@ -21,10 +21,15 @@ class SQLite:
     def __init__(self, path: str, patience_seconds: float) -> None:
         # Absolute, so that "" and ":memory:" never name a database that vanishes with its connection.
         self._path = Path(path).absolute()
+        self._reserve = Path(f"{self._path}-reserve")
         self._patience_seconds = patience_seconds
 
     def connect(self) -> "SQLiteConnection":
-        return SQLiteConnection(self._path, self._patience_seconds)
+        return SQLiteConnection(self._path, self._reserve, self._patience_seconds)
+
+    def make_room(self) -> None:
+        with suppress(OSError):
+            self._reserve.unlink()
 
     def diagnose(self, error: Exception) -> tuple[Fault, str] | None:
         if not isinstance(error, sqlite3.Error):
@@ -44,16 +49,15 @@ class SQLite:
 
 
 class SQLiteConnection:
-    def __init__(self, path: Path, patience_seconds: float) -> None:
-        self._reserve = path.with_name(f"{path.name}-reserve")
+    def __init__(self, path: Path, reserve: Path, patience_seconds: float) -> None:
+        self._reserve = reserve
         self._db = sqlite3.connect(path, timeout=patience_seconds, isolation_level=None)
         try:
             self._configure(deadline=time.monotonic() + patience_seconds)
         except BaseException:
             self._db.close()
             raise
-        if not self._reserve.exists():
-            self._fill_reserve()
+        self._fill_reserve()
 
     def execute(self, sql: str, *values: Value) -> list[Row]:
         return self._db.execute(sql, storable(values)).fetchall()
@@ -69,10 +73,6 @@ class SQLiteConnection:
 
     def has_table(self, name: str) -> bool:
         return bool(self.execute("SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?", name))
-
-    def make_room(self) -> None:
-        with suppress(OSError):
-            self._reserve.unlink()
 
     def reclaim(self) -> None:
         # In steps, since each page that moves goes through the log. Only a script runs this pragma to its end.
@@ -102,15 +102,18 @@ class SQLiteConnection:
                     raise
                 time.sleep(0.01)
         self.execute("PRAGMA synchronous = FULL")
+        self.execute(f"PRAGMA journal_size_limit = {_RESERVE_BYTES}")  # the log shrinks again after a large blob
         # Some builds zero every freed page, so that deleting would need as much log as it frees.
         self.execute("PRAGMA secure_delete = FAST")
 
     def _fill_reserve(self) -> None:
-        with suppress(OSError), self._reserve.open("ab") as file:
-            room = os.statvfs(self._reserve)
+        with suppress(OSError):
+            if self._reserve.exists() and self._reserve.stat().st_size >= _RESERVE_BYTES:
+                return
+            room = os.statvfs(self._reserve.parent)
             # Never the last of the disk: the reserve must not be what fills it.
             if room.f_bavail * room.f_frsize >= 2 * _RESERVE_BYTES:
-                file.write(bytes(max(0, _RESERVE_BYTES - file.tell())))
+                self._reserve.write_bytes(bytes(_RESERVE_BYTES))
 
 
 def _code(error: sqlite3.Error) -> int:

@@ -1,17 +1,20 @@
 """The Journal, on either database: each call hands one piece of blocking work to the workers."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from hashlib import sha256
+from typing import TypeVar
 
 from tenure.api.meta import RunRef
 from tenure.journal import blobs, delivery, entries, retention
 from tenure.journal.interface import Chain, Draft, Entry, FullError, Head, HistoryLostError, Signer, UnavailableError
 from tenure.journal.times import to_ms
 from tenure.journal.workers import Workers
+
+T = TypeVar("T")
 
 _LINES_PER_PIECE = 256
 _CHAINS_PER_REMOVAL = 16  # few, so that appends get their turn and the log stays small
@@ -74,18 +77,12 @@ class Store:
 
     async def expire(self, before: datetime) -> int:
         before_ms = to_ms(before)
-        uids = await self._workers.read(
-            lambda db: retention.sealed_before(db, before_ms) + retention.abandoned_before(db, before_ms)
-        )
+        uids = await self._even_if_full(partial(self._workers.read, partial(retention.due, before_ms=before_ms)))
         removed = 0
         for start in range(0, len(uids), _CHAINS_PER_REMOVAL):
             some = uids[start : start + _CHAINS_PER_REMOVAL]
             remove = partial(retention.remove, uids=some, before_ms=before_ms)
-            try:
-                removed += await self._workers.write(some, remove)
-            except FullError:
-                await self._workers.maintain(lambda db: db.make_room())
-                removed += await self._workers.write(some, remove)
+            removed += await self._even_if_full(partial(self._workers.write, some, remove))
         if uids:
             with suppress(UnavailableError):  # the freed pages can be reused as they are, and go back next time
                 await self._workers.maintain(lambda db: db.reclaim())
@@ -93,3 +90,10 @@ class Store:
 
     async def size(self) -> int:
         return await self._workers.read(lambda db: int(db.execute("SELECT used_bytes FROM journal_state")[0][0]))
+
+    async def _even_if_full(self, call: Callable[[], Awaitable[T]]) -> T:
+        try:
+            return await call()
+        except FullError:
+            await self._workers.make_room()
+            return await call()

@@ -41,7 +41,12 @@ _Perform: TypeAlias = Callable[[Connection, Sequence[_Job]], list[Any]]  # a res
 class Workers:
     def __init__(self, database: Database, timeout_seconds: float) -> None:
         self._timeout_seconds = timeout_seconds
+        self._database = database
         self._closed = False
+        self._loop = asyncio.get_running_loop()
+        # Calls fall due in the order in which they came, so one timer serves them all, for far less than one each.
+        self._deadlines: dict[asyncio.Future[Any], float] = {}
+        self._timer: asyncio.TimerHandle | None = None
         self._writes: _Queue = SimpleQueue()
         self._reads: _Queue = SimpleQueue()
         self._chores: _Queue = SimpleQueue()
@@ -64,10 +69,13 @@ class Workers:
         """Runs outside any transaction."""
         await self._submit(self._chores, work, ())
 
+    async def make_room(self) -> None:
+        await asyncio.to_thread(self._database.make_room)
+
     async def close(self) -> None:
         self._closed = True
         for worker in self._workers:
-            worker.queue.put(None)
+            self._loop.call_soon(worker.queue.put, None)  # behind the work already accepted
         deadline = time.monotonic() + _CLOSE_SECONDS
         for worker in self._workers:
             await asyncio.to_thread(worker.join, max(0, deadline - time.monotonic()))
@@ -76,19 +84,26 @@ class Workers:
     async def _submit(self, queue: _Queue, work: Callable[[Any], Any], uids: Collection[str]) -> Any:
         if self._closed:
             raise UnavailableError("the journal is closed")
-        loop = asyncio.get_running_loop()
-        future = loop.create_future()
-        timer = loop.call_later(self._timeout_seconds, self._time_out, future)
-        queue.put(_Job(work, uids, future))
+        future = self._loop.create_future()
+        deadline = self._deadlines[future] = self._loop.time() + self._timeout_seconds
+        if self._timer is None:
+            self._timer = self._loop.call_at(deadline, self._time_out)
+        # After the other tasks that are ready have run, so that their work arrives with this and shares its commit.
+        self._loop.call_soon(queue.put, _Job(work, uids, future))
         try:
             return await future
         finally:
-            timer.cancel()
+            del self._deadlines[future]
 
-    def _time_out(self, future: asyncio.Future[Any]) -> None:
-        if not future.done():
-            future.set_exception(UnavailableError(f"the journal did not answer within {self._timeout_seconds:g}s"))
-        # This caller may have spent its time in the queue, so only work that is itself overdue is cut off.
+    def _time_out(self) -> None:
+        self._timer = None
+        for future, deadline in self._deadlines.items():
+            if deadline > self._loop.time():
+                self._timer = self._loop.call_at(deadline, self._time_out)
+                break
+            if not future.done():
+                future.set_exception(UnavailableError(f"the journal did not answer within {self._timeout_seconds:g}s"))
+        # A caller may have spent its time in the queue, so only work that is itself overdue is cut off.
         for worker in self._workers:
             worker.abort_if_busy_for(0.9 * self._timeout_seconds)
 
