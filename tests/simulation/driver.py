@@ -6,14 +6,18 @@ from contextlib import ExitStack
 from unittest.mock import patch
 
 from tenure.controller import locks, runs, sweeper
+from tenure.lifecycle.snapshot import Run
 from tests.simulation.api import RUNS, Api, name_of
+from tests.simulation.auditor import Auditor
 from tests.simulation.cluster import Cluster
 from tests.simulation.invariants import Witness
+from tests.simulation.journal import Journal
 from tests.simulation.storm import Storm
 from tests.simulation.world import World
 
 # Enough for every run to end, and far short of the default timeouts.wait, which would hide a missed wake-up.
 _LONG_ENOUGH_SECONDS = 6 * 3600
+_STOPPED_WITHIN_SECONDS = 540  # and so before a deleted run gives up on the journal
 _DECIDERS = ((runs, "decide"), (locks, "decide"), (sweeper, "sweep"))
 
 
@@ -32,8 +36,13 @@ def simulate(seed):
 
 
 async def _story(world, api, witness):
-    storm = Storm(world, api, Cluster(world, api, witness), witness)
-    await storm.blow()
+    journal = Journal(world)
+    auditor = Auditor(world, api, journal, witness.reached)
+    storm = Storm(world, api, Cluster(world, api, witness), journal, witness)
+    if world.chance(0.2):
+        await _stop_all_without_the_journal(world, api, storm)
+    else:
+        await storm.blow()
 
     world.note("== calm")
     calm_since = world.now()
@@ -54,6 +63,26 @@ async def _story(world, api, witness):
         api.delete(RUNS, name_of(run))
     await _come_to_rest(world, witness)
     witness.check_empty()
+    auditor.check_chains()
+    for replica in storm.replicas:
+        world.require(not replica.scribe.receipts, f"{replica.name} still holds receipts")
+
+
+async def _stop_all_without_the_journal(world, api, storm):
+    """The outage outlasts the storm, and ends only once every run has been stopped and cleaned up."""
+    blowing = world.spawn(storm.blow())
+    await world.sleep(0, 20)
+    storm.journal.outages += 1
+    await blowing
+    world.note("== cancel every run while the journal is down")
+    for run in api.all(RUNS):
+        storm.desire(name_of(run), "Cancelled")
+    for _ in range(_STOPPED_WITHIN_SECONDS):
+        if not (left := [name_of(raw) for raw in api.all(RUNS) if not Run.of(raw).status.settled]):
+            break
+        await asyncio.sleep(1)
+    world.require(not left, f"{left} waits for the journal")
+    storm.journal.outages -= 1
 
 
 async def _come_to_rest(world, witness):

@@ -8,12 +8,11 @@ from tenure.api.reasons import REASONS, Cleanup, ConditionType, Phase
 from tenure.api.units import parse_duration
 from tenure.lifecycle.snapshot import Run
 from tenure.sandbox.claim import Claim
-from tenure.sandbox.observed import Pod
 from tests.simulation.api import CLAIMS, LEDGERS, PODS, RUNS, name_of, uid_of
 
 _MOST_PASSES = 20_000
-_END_HOOKS = ("collect", "cleanup")
-_TURN = {"setup": 0, None: 1, "verify": 1, "collect": 2, "cleanup": 3}
+_END_HOOKS = ("collect", "artifacts", "cleanup")
+_TURN = {"setup": 0, None: 1, "verify": 1, "collect": 2, "artifacts": 3, "cleanup": 4}
 
 
 class Witness:
@@ -158,13 +157,12 @@ class Witness:
             name, status = run.meta.name, run.status
             self.require(status.finished and status.settled, f"{name} is stuck: {status.reason}, {status.message}")
             self.require(not run.meta.finalizers, f"{name} keeps its finalizer")
+            self.require(run.journal.sealed if run.journal else run.is_copy, f"{name} is not sealed")
             self.require(run.controls.ttl_after_finished is None, f"{name} has outlived its time to live")
             self.require(run.is_copy or not self._end_hooks_left(run.meta.uid), f"a hook of {name} was forgotten")
 
-        kept_for_logs = {run.status.attempts[-1].pod_uid for run in runs if run.status.attempts and not run.is_copy}
-        for pod in map(Pod.of, self.api.all(PODS)):
-            harmless = pod.exit and not pod.meta.finalizers and pod.meta.uid in kept_for_logs
-            self.require(harmless, f"pod {pod.meta.name} is left")
+        pods = [name_of(pod) for pod in self.api.all(PODS)]
+        self.require(not pods, f"{pods} is left")
         restored = {(run.meta.name, run.first_uid) for run in runs if run.is_copy}
         for claim in map(Claim.of, self.api.all(CLAIMS)):
             self.require((claim.run.name, claim.run.uid) in restored, f"claim {claim.meta.name} is left")
@@ -201,4 +199,5 @@ class Witness:
         return parse_duration(self._specs[uid]["lease"]["duration"])
 
     def _hooks(self, uid):
-        return self._specs[uid].get("hooks", {})
+        spec = self._specs[uid]
+        return {*spec.get("hooks", ()), *spec.keys() & {"artifacts"}}

@@ -6,35 +6,47 @@ from contextlib import suppress
 
 from tenure.api import names
 from tenure.controller.controller import Controller
+from tenure.controller.install import Install
+from tenure.journal.interface import UnavailableError
 from tenure.kube.client import ApiError, ConflictError
+from tenure.kube.resources import CONFIG_MAPS, SECRETS
 from tenure.sandbox.watchdog import Programs
 from tests.simulation.api import HOME, name_of, uid_of
 
-_PROGRAMS = Programs.of({"tini": b"tini", "watchdog": b"watchdog"})
+_INSTALL = Install(HOME, Programs.of({"tini": b"tini", "watchdog": b"watchdog"}))
+_HOUSEKEEPING_SECONDS = 1800  # far rarer than in life, where it would be most of a simulation's work
 
 
 class Replica(Controller):
     """One controller process, from its start to its crash. It makes a pass only on a change or at a `wake_at`."""
 
-    def __init__(self, name, world, api, witness):
+    def __init__(self, name, world, api, journal, witness):
         self.name, self.world, self.api, self.witness = name, world, api, witness
-        super().__init__(_Client(name, world, api), HOME, _PROGRAMS, "amd64", world.now)
+        super().__init__(_Client(name, world, api), journal, _INSTALL, world.now)
         self.stores = {resource.plural: store for resource, store in self.cache.stores.items()}
         self._backlogs = defaultdict(deque)
         self._stalled_until = defaultdict(float)
         api.watchers.append(self._watch)
-        self._starting = world.spawn(self.start())
+        self._living = world.spawn(self._live())
+
+    async def _live(self):
+        await self.start()
+        while True:
+            await self.archivist.tend()
+            await asyncio.sleep(_HOUSEKEEPING_SECONDS)
 
     async def crash(self):
         """Cuts every pass off where it stands. Requests that are on their way still arrive."""
         self.api.watchers.remove(self._watch)
-        self._starting.cancel()
+        self._living.cancel()
         await self.queue.stop()
 
     def stall(self, kind, seconds):
         self._stalled_until[kind] = self.world.loop.time() + seconds
 
     def _watch(self, kind, raw, gone):
+        if kind not in self.stores:
+            return
         self._backlogs[kind].append((raw, gone))
         if len(self._backlogs[kind]) == 1:
             self._deliver_soon(kind)
@@ -57,10 +69,15 @@ class Replica(Controller):
         self.witness.passed()
         try:
             return await super()._make_pass(key)
-        except ApiError:
+        except (ApiError, UnavailableError):
             raise
         except Exception as error:
             self.world.fail(error)  # The queue would only log it.
+
+
+def _kind(resource):
+    """The API here knows no namespaces, so tenure's own objects are kinds apart."""
+    return f"own {resource.plural}" if resource in (SECRETS, CONFIG_MAPS) else resource.plural
 
 
 class _Client:
@@ -72,36 +89,36 @@ class _Client:
     async def serves(self, resource):
         return True
 
-    async def pages(self, resource):
-        yield {"metadata": {"resourceVersion": str(self.api.version)}, "items": self.api.all(resource.plural)}
+    async def pages(self, resource, namespace=""):
+        yield {"metadata": {"resourceVersion": str(self.api.version)}, "items": self.api.all(_kind(resource))}
 
     async def get(self, resource, namespace, name):
-        return await self._request(f"get {name}", lambda: self.api.get(resource.plural, name))
+        return await self._request(f"get {name}", lambda: self.api.get(_kind(resource), name))
 
     async def create(self, resource, body):
         what = f"create in {resource.plural}"
-        return await self._request(what, lambda: self.api.create(resource.plural, body, names.MANAGER))
+        return await self._request(what, lambda: self.api.create(_kind(resource), body, names.MANAGER))
 
     async def replace(self, resource, body, subresource=""):
         what = f"replace {name_of(body)} as of v{body['metadata']['resourceVersion']}"
-        return await self._request(what, lambda: self.api.replace(resource.plural, body, subresource or "spec"))
+        return await self._request(what, lambda: self.api.replace(_kind(resource), body, subresource or "spec"))
 
     async def apply(self, resource, body):
         def create_or_keep():
             with suppress(ConflictError):
-                self.api.create(resource.plural, body, names.MANAGER)
-            return self.api.get(resource.plural, name_of(body))
+                self.api.create(_kind(resource), body, names.MANAGER)
+            return self.api.get(_kind(resource), name_of(body))
 
         return await self._request(f"apply {name_of(body)}", create_or_keep)
 
     async def patch(self, resource, namespace, name, body):
-        return await self._request(f"patch {name}", lambda: self.api.patch(resource.plural, name, body))
+        return await self._request(f"patch {name}", lambda: self.api.patch(_kind(resource), name, body))
 
     async def delete(self, resource, namespace, name, **options):
-        return await self._request(f"delete {name}", lambda: self.api.delete(resource.plural, name, **options))
+        return await self._request(f"delete {name}", lambda: self.api.delete(_kind(resource), name, **options))
 
     async def log_tail(self, namespace, pod, container, size):
-        return await self._request(f"read the log of {pod}", lambda: "output")
+        return await self._request(f"read the log of {pod}", lambda: (f"output of {pod}", False))
 
     async def _request(self, what, serve):
         world = self.world

@@ -25,5 +25,6 @@ def random_spec(world):
         **some(0.6, retry=retry, locks=[{"name": name} for name in world.sample("abc", pick([1, 2]))]),
         **some(0.35, workspace={"retain": pick(["Never", "UnlessSucceeded", "Always"]), "retainFor": "10m"}),
         **some(0.2, resume={"command": ["agent", "--continue"]}, ttlAfterFinished=pick(["0s", "30s"])),
+        **({"artifacts": {"paths": ["out"]}, "workspace": {"retainFor": "10m"}} if world.chance(0.15) else {}),
         **some(0.05, desiredState="Paused"),
     }

@@ -36,13 +36,15 @@ _WEIGHTS = {
     "fill_nodes": 1,
     "crash": 5,
     "stall_watch": 6,
+    "stop_journal": 3,
 }
 
 
 class Storm:
-    def __init__(self, world, api, cluster, witness):
+    def __init__(self, world, api, cluster, journal, witness):
         self.world, self.api, self.cluster, self.witness = world, api, cluster, witness
-        self.replicas = [Replica(name, world, api, witness) for name in "AB"[: world.choice([1, 2])]]
+        self.journal = journal
+        self.replicas = [Replica(name, world, api, journal, witness) for name in "AB"[: world.choice([1, 2])]]
         self._backups = {}
         api.watchers.append(self._back_up)
         api.create(QUOTAS, {"metadata": {"namespace": NAMESPACE, "name": "team"}})
@@ -199,7 +201,7 @@ class Storm:
         await replica.crash()
         await self.world.sleep(0, downtime)
         self.world.note(f"{replica.name} starts")
-        self.replicas.append(Replica(replica.name, self.world, self.api, self.witness))
+        self.replicas.append(Replica(replica.name, self.world, self.api, self.journal, self.witness))
 
     async def stall_watch(self):
         if self.replicas:
@@ -208,6 +210,11 @@ class Storm:
             self.world.note(f"{replica.name} hears nothing of {kind} for {seconds}s")
             replica.stall(kind, seconds)
             await self.world.sleep(seconds, seconds)
+
+    async def stop_journal(self):
+        self.journal.outages += 1
+        await self.world.sleep(1, self.world.choice([10, 100]))
+        self.journal.outages -= 1
 
     def _wipe_out(self, kind, raw):
         self.api.patch(kind, name_of(raw), {"metadata": {"finalizers": None}})

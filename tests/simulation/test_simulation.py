@@ -12,15 +12,18 @@ from tenure.api.reasons import Cleanup, Reason
 from tests.simulation.driver import simulate
 
 DEFAULT_SEEDS = range(60)
-# No spec here is invalid, names a missing object or has a command that cannot be run.
-OUT_OF_REACH = {Reason.REJECTED, Reason.CONFIG_MISSING, Reason.START_ERROR}
+# No spec here is invalid, names a missing object or has a command that cannot be run, and no journal is wiped.
+OUT_OF_REACH = {Reason.REJECTED, Reason.CONFIG_MISSING, Reason.START_ERROR, Reason.JOURNAL_LOST}
 MILESTONES = {
     *(set(Reason) - OUT_OF_REACH),
     *(set(Cleanup) - {Cleanup.TIMED_OUT}),
-    *(f"a {name} hook" for name in ("setup", "verify", "collect", "cleanup")),
+    *(f"a {name} hook" for name in ("setup", "verify", "collect", "artifacts", "cleanup")),
     "attempt 3",
     "a lock handed over",
     "an expired claim",
+    "an end while the journal is down",
+    "a log in its entry",
+    "a run that vanished",
 }
 
 

@@ -82,7 +82,7 @@ class World(random.Random):
 
     def run(self, story):
         """Until the story ends, or something fails."""
-        self.spawn(story).add_done_callback(lambda task: task.cancelled() or self.loop.stop())
+        self.spawn(story).add_done_callback(lambda task: self.failure or self.loop.stop())
         self.loop.run_forever()
         failure, steps = self.failure, list(self.steps)
         self.failure = failure or AssertionError("over")  # so that nothing stops the loop again

@@ -7,10 +7,11 @@ A status is never written by hand, but by `decide`, and is read back from JSON a
 import json
 from datetime import UTC, datetime, timedelta
 
+from tenure.api.journal import JournalHead
 from tenure.api.reasons import REASONS
 from tenure.lifecycle.actions import CreatePod
 from tenure.lifecycle.decide import decide
-from tenure.lifecycle.snapshot import Refusal, Run, Snapshot
+from tenure.lifecycle.snapshot import Receipt, Refusal, Run, Snapshot
 from tenure.sandbox.observed import Pod
 
 CREATION = datetime(2030, 1, 1, tzinfo=UTC)
@@ -93,8 +94,17 @@ def finished_run(**spec):
     return after(working_run(**spec), succeeded_pod(), now=21)
 
 
+def settled_run(**spec):
+    """Its pod was seen to be gone at 22. The journal has none of its entries yet."""
+    return after(finished_run(**spec), now=22)
+
+
+def sealed(run, now=22):
+    return after(run, now=now, receipt=receipt(Run.of(run).journal.issued, now, sealed=True))
+
+
 def cleaned_run(**spec):
-    return released(after(finished_run(**spec), released(succeeded_pod()), now=22))
+    return released(sealed(settled_run(**spec)))
 
 
 def cancelled(run):
@@ -239,6 +249,11 @@ def refused(obstacle, message="no", retry=5, action=None):
     """A snapshot's refusals. Unless told otherwise, it was the agent's pod that was refused."""
     action = action or CreatePod({})
     return {type(action): Refusal(action, obstacle, message, at(0), at(retry))}
+
+
+def receipt(through, when, sealed=False, lost=False):
+    seq = through + sealed
+    return Receipt(through, JournalHead(seq=seq, hash=f"hash-{seq}"), at(when), sealed, lost)
 
 
 def look(run, *pods, now, **more):

@@ -12,7 +12,7 @@ from tenure.kube.client import ApiError
 from tenure.lifecycle import actions
 from tenure.lifecycle.locks import applicant
 from tenure.lifecycle.pods import logs_to_save
-from tenure.lifecycle.snapshot import Run
+from tenure.lifecycle.snapshot import Run, SavedLog
 from tenure.sandbox.claim import Claim
 from tenure.sandbox.observed import Pod
 from tests.unit import builders as b
@@ -27,11 +27,12 @@ def hooks(*names, **settings):
 
 
 class Story:
-    def __init__(self, refuses=None, rivals=(), **spec):
+    def __init__(self, refuses=None, rivals=(), journal_is_up=True, **spec):
         """`refuses` maps a kind of action to the API server's answer. `rivals` are other runs that want locks."""
         self.run, self.now = b.new_run(**spec), 0
         self.pods, self.claims, self.made, self.events, self.decisions = {}, {}, [], [], []
         self.refuses, self.rivals, self.ledger = refuses or {}, list(rivals), Ledger()
+        self.journal_is_up, self.entries, self.receipt = journal_is_up, [], None
         self.lost_nodes, self._refusals, self._wake_at = frozenset(), Refusals(), None
         self.settle()
 
@@ -104,6 +105,14 @@ class Story:
         self.refuses[kind] = error
         return self
 
+    def journal(self, *, up):
+        self.journal_is_up = up
+        return self.settle()
+
+    def lose_journal(self):
+        self.receipt = b.receipt(len(self.entries), self.now, lost=True)
+        return self.settle()
+
     def wait(self, seconds):
         until = self.now + seconds
         while self._wake_at and self._wake_at <= b.at(until):
@@ -165,10 +174,11 @@ class Story:
 
     def settle(self):
         for _ in range(50):
-            before = (self.run, dict(self.pods), dict(self.claims), self.ledger)
+            before = (self.run, dict(self.pods), dict(self.claims), self.ledger, self.receipt)
             self._pass()
+            self._carry_entries()
             due = self._wake_at and self._wake_at <= b.at(self.now)
-            if before == (self.run, self.pods, self.claims, self.ledger) and not due:
+            if before == (self.run, self.pods, self.claims, self.ledger, self.receipt) and not due:
                 return self
         raise AssertionError("the passes never come to rest")
 
@@ -183,7 +193,8 @@ class Story:
             now=self.now,
             claims=tuple(map(Claim.of, self.claims.values())),
             ledger=self.ledger,
-            logs={pod.meta.uid: f"output of {pod.meta.name}" for pod in unsaved},
+            logs={pod.meta.uid: self._saved(f"output of {pod.meta.name}") for pod in unsaved},
+            receipt=self.receipt,
             refusals=self._refusals.of(run.ref),
             nodes_out_of_service=self.lost_nodes,
         )
@@ -195,6 +206,17 @@ class Story:
             self._write(b.written(self.run, decision))
             self.events += decision.events
             self.decisions.append((run.status, decision))
+
+    def _saved(self, text):
+        return SavedLog(text, len(text), sha256="digest" if self.journal_is_up else None)
+
+    def _carry_entries(self):
+        run, receipt = Run.of(self.run), self.receipt
+        if not (self.journal_is_up and run.journal):
+            return
+        self.entries += [each for each in run.journal.owed if each.number > len(self.entries)]
+        if not receipt or (receipt.through, receipt.sealed) != (len(self.entries), run.status.settled):
+            self.receipt = b.receipt(len(self.entries), self.now, sealed=run.status.settled)
 
     def _write(self, run):
         self.run = b.merged(run, {"metadata": {"resourceVersion": str(int(run["metadata"]["resourceVersion"]) + 1)}})

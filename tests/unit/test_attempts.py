@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from tenure.lifecycle.actions import CreatePod, DeletePod, ReleasePod
+from tenure.lifecycle.snapshot import SavedLog
 from tests.unit import builders as b
 from tests.unit.builders import at, kinds, look
 from tests.unit.story import Story, hooks
@@ -203,14 +204,15 @@ PAUSED = b.after(
 )
 def test_a_pod_goes_only_once_its_log_is_written(text, saved):
     assert look(PAUSED, STOPPED, now=22).actions == ()
-    saving = look(PAUSED, STOPPED, now=22, logs={b.POD_UID: text})
+    saving = look(PAUSED, STOPPED, now=22, logs={b.POD_UID: SavedLog(text, len(text))})
     assert (saving.status.attempts[0].log, saving.actions) == (saved, ())
     assert kinds(look(b.written(PAUSED, saving), STOPPED, now=22)) == [DeletePod, ReleasePod]
 
 
-def test_an_unsaved_log_holds_up_neither_a_resume_nor_a_deletion():
+def test_an_unsaved_log_holds_up_neither_a_resume_nor_a_stop():
     assert kinds(look(b.merged(PAUSED, {"spec": {"desiredState": None}}), STOPPED, now=22)) == [CreatePod]
-    assert kinds(look(b.deleted(PAUSED), STOPPED, now=22)) == [DeletePod, ReleasePod]
+    deleting = look(b.deleted(PAUSED), STOPPED, now=22)
+    assert (deleting.status.reason, deleting.actions) == ("Deleted", ())
 
 
 def test_each_pod_that_had_to_go_left_its_log():
@@ -221,9 +223,9 @@ def test_each_pod_that_had_to_go_left_its_log():
     ]
 
 
-def test_a_pod_that_is_kept_keeps_its_own_log():
+def test_the_last_pod_goes_too():
     story = Story().work(5)
-    assert (list(story.pods), story.status.attempts[0].log) == (["pod1"], None)
+    assert (list(story.pods), story.status.attempts[0].log) == ([], "output of fix-1-pod1")
 
 
 def test_time_on_a_node_is_not_counted_as_waiting():

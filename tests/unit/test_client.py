@@ -135,10 +135,11 @@ async def test_discovery_says_whether_a_resource_is_served(api, answer, served):
 
 
 LOGS = {
-    "short": ("last line\n", "last line\n"),
-    "empty": ("", ""),
-    "one long line": ("x" * 10**6 + "end", "x" * 61 + "end"),
-    "cut inside a character": ("é" * 40 + "!", "\ufffd" + "é" * 31 + "!"),
+    "short": ("last line\n", ("last line\n", False)),
+    "empty": ("", ("", False)),
+    "one long line": ("x" * 10**6 + "end", ("x" * 61 + "end", True)),
+    "cut inside a character": ("é" * 40 + "!", ("\ufffd" + "é" * 31 + "!", True)),
+    "as many lines as were asked for": ("a\n" * 16, ("a\n" * 16, True)),
 }
 
 
@@ -146,7 +147,7 @@ LOGS = {
 async def test_a_log_is_cut_to_its_last_bytes(api, output, tail):
     api.answers = [(200, output)]
     assert await api.client.log_tail("team", "fix", "agent", 64) == tail
-    assert api.requests[0].raw_path == f"{POD_PATH}/log?container=agent&tailLines=4"
+    assert api.requests[0].raw_path == f"{POD_PATH}/log?container=agent&tailLines=16"
 
 
 @pytest.mark.parametrize("answer", [(400, {"message": "no log"}), (404, "gone"), HANG_UP])

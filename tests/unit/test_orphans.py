@@ -45,13 +45,14 @@ def test_an_orphaned_claim_goes_or_expires(claim, actions, wake_at):
     assert all(action.until == at(150) for action in decision.actions if isinstance(action, RetainClaim))
 
 
-def test_an_uninstall_leaves_only_logs_and_retained_claims():
+def test_an_uninstall_leaves_only_retained_claims():
     runs = [Run.of(b.working_run()), Run.of(b.cleaned_run())]
-    alive, kept = Pod.of(b.running_pod()), Pod.of(b.released(b.succeeded_pod()))
+    alive, dead = Pod.of(b.running_pod()), Pod.of(b.released(b.succeeded_pod()))
     scratch, retained = Claim.of(b.claim()), Claim.of(b.expiring(WANTED, 99))
-    assert abandon(at(50), runs, [alive, kept], [scratch, retained]) == [
+    assert abandon(at(50), runs, [alive, dead], [scratch, retained]) == [
         DeletePod(alive),
         ReleasePod(alive),
+        DeletePod(dead, force=True),
         DeleteClaim(scratch),
         MarkRun(runs[0].meta, guarded=False, first_uid=b.RUN_UID),
     ]

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from tenure.controller.controller import Controller
+from tenure.controller.install import Install
 from tenure.kube.client import ConflictError, NotFoundError
 from tenure.sandbox.watchdog import Programs
 from tests.unit import builders as b
@@ -38,8 +39,15 @@ class ScriptedApi:
         return {"metadata": {"uid": uid, "resourceVersion": "0"}}
 
 
+class DownJournal:
+    """It never answers."""
+
+    def __getattr__(self, call):
+        return lambda *arguments, **options: asyncio.Event().wait()
+
+
 async def pass_over(api, runs=(), pods=(), claims=()):
-    controller = Controller(api, "tenure-system", Programs({}), "amd64", lambda: b.at(5))
+    controller = Controller(api, DownJournal(), Install("tenure-system", Programs({})), lambda: b.at(5))
     cache = controller.cache
     for store, objects in ((cache.pods, pods), (cache.claims, claims), (cache.runs, runs)):
         for raw in objects:

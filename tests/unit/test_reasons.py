@@ -53,6 +53,7 @@ WAYS = {
     "VerifyFailed": lambda: Story(hooks=hooks("verify")).work(5).work(5, code=1),
     "Rejected": lambda: Story(refuses={CreatePod: INVALID}),
     "Restored": restored,
+    "JournalLost": lambda: Story().start().lose_journal().obey(),
 }
 
 

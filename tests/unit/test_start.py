@@ -208,5 +208,5 @@ def test_a_copy_of_a_started_run_does_not_run():
     decision = look(copy, now=0)
     assert (decision.status.phase, decision.status.reason, decision.actions) == ("Failed", "Restored", ())
 
-    (unmark,) = look(after(b.written(copy, decision), now=1), now=2).actions
+    (unmark,) = look(b.sealed(after(b.written(copy, decision), now=1), now=2), now=2).actions
     assert (unmark.guarded, unmark.first_uid) == (False, b.RUN_UID)

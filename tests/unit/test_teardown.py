@@ -1,18 +1,21 @@
 import pytest
 
 from tenure.api.reasons import ConditionType
-from tenure.lifecycle.actions import DeletePod, DeleteRun, InterruptPod, MarkRun, ReleasePod
+from tenure.lifecycle.actions import DeletePod, DeleteRun, MarkRun, ReleasePod
+from tenure.lifecycle.snapshot import SavedLog
 from tenure.sandbox.observed import Pod
 from tests.unit import builders as b
 from tests.unit.builders import at, kinds, look
 
 FINISHED, DONE = b.finished_run(), b.succeeded_pod()
+SAVED = b.after(FINISHED, DONE, now=21, logs={b.POD_UID: SavedLog("output", 6)})
 LOST = b.after(b.working_run(), b.running_pod(), now=b.SURELY_DEAD)
 LEFTOVERS = {
-    "a finished pod stays for its logs": (FINISHED, DONE, [ReleasePod]),
-    "but not when the run is deleted": (b.deleted(FINISHED), DONE, [DeletePod, ReleasePod]),
-    "nor when it was released before that": (b.deleted(FINISHED), b.released(DONE), [DeletePod]),
-    "a sidecar is stopped": (FINISHED, b.with_sidecar(DONE), [InterruptPod, ReleasePod]),
+    "a finished pod waits until its log is saved": (FINISHED, DONE, []),
+    "even when the run is deleted": (b.deleted(FINISHED), DONE, []),
+    "and then goes": (SAVED, DONE, [DeletePod, ReleasePod]),
+    "one that was released before that just goes": (b.deleted(FINISHED), b.released(DONE), [DeletePod]),
+    "a sidecar goes with its pod": (SAVED, b.with_sidecar(DONE), [DeletePod, ReleasePod]),
     "a spare pod goes": (FINISHED, b.gated_pod("spare"), [DeletePod]),
     "and is released once it can never run": (FINISHED, b.deleted(b.gated_pod("spare")), [DeletePod, ReleasePod]),
     "a pod on a silent node goes": (LOST, b.deleted(b.running_pod()), [DeletePod, ReleasePod]),
@@ -34,17 +37,15 @@ def test_a_dead_pod_does_not_wait_for_its_kubelet():
     ("pods", "words"),
     [
         pytest.param([], "No pod is left", id="no pod"),
-        pytest.param([b.released(DONE)], "for its logs", id="a kept pod"),
-        pytest.param([b.interrupted(b.with_sidecar(b.released(DONE)), 21)], "for its logs", id="a stopped sidecar"),
         pytest.param([b.deleted(b.released(DONE))], "No pod is left", id="a pod that others hold"),
     ],
 )
-def test_the_finalizer_goes_once_cleanup_is_recorded(pods, words):
+def test_the_finalizer_goes_once_cleanup_is_recorded_and_sealed(pods, words):
     recording = look(FINISHED, *pods, now=22)
     assert (recording.status.holds(ConditionType.CLEANED_UP), recording.actions) == (True, ())
     assert words in recording.status.condition(ConditionType.CLEANED_UP).message
 
-    (unmark,) = look(b.written(FINISHED, recording), *pods, now=22).actions
+    (unmark,) = look(b.sealed(b.written(FINISHED, recording)), *pods, now=22).actions
     assert unmark == MarkRun(unmark.run, guarded=False, first_uid=b.RUN_UID)
 
 

@@ -112,7 +112,8 @@ def test_a_claim_that_will_not_go_holds_the_finalizer_for_five_minutes():
 )
 def test_a_full_quota_queues_the_run(kind, spec):
     story = Story(refuses={kind: QUOTA}, **spec).wait(300)
-    assert (story.state, len(story.decisions)) == (("Created", "WaitingForQuota"), 1)
+    # One write for the phase, and one for the journal's receipt.
+    assert (story.state, len(story.decisions)) == (("Created", "WaitingForQuota"), 2)
     assert story.refuse(kind, None).wait(30).status.phase == "Initialized"
 
 

@@ -1,0 +1,76 @@
+"""What must hold of the journal. The auditor keeps its own account of every status write, to compare with the chain."""
+
+from collections import Counter, defaultdict
+
+from tenure.api.entry_types import EntryType
+from tenure.lifecycle.snapshot import Run
+from tests.simulation.api import RUNS
+
+_TRANSITIONS = (EntryType.PHASE_CHANGED, EntryType.RUN_COMPLETED, EntryType.RUN_FAILED)
+_STEPS = (EntryType.POD_CREATED, EntryType.SANDBOX_ENDED, EntryType.POD_DELETED)
+
+
+class Auditor:
+    def __init__(self, world, api, journal, reached):
+        self.require, self.journal, self.reached = world.require, journal, reached
+        self.excused = set()  # runs that went without our consent, and took what they owed with them
+        self._runs = {}
+        self._transitions = defaultdict(list)
+        self._pods = defaultdict(dict)
+        api.watchers.append(self._written)
+
+    def _written(self, kind, raw, gone):
+        if kind != RUNS:
+            return
+        run = Run.of(raw)
+        uid, name, status, journal = run.meta.uid, run.meta.name, run.status, run.journal
+        before, self._runs[uid] = self._runs.get(uid), run
+        if gone and not before.guarded and not (journal and journal.sealed):
+            self.excused.add(uid)
+        if journal is None:
+            return
+        if self._transitions[uid][-1:] != [(status.phase, status.reason)]:
+            self._transitions[uid].append((status.phase, status.reason))
+        self._pods[uid] |= {sandbox.pod_name: sandbox for sandbox in status.sandboxes}
+
+        self.require(not journal.lost, f"{name} claims a loss that never was")
+        self.require(not journal.head or self.journal.holds(uid, journal.head), f"the chain lacks {name}'s head")
+        if before.journal and (old := before.journal.head):
+            self.require(journal.head and journal.head.seq >= old.seq, f"the head of {name} went back")
+        if journal.sealed:
+            chain = self.journal.chains[uid]
+            self.require(chain.sealed_at and chain.head.hash == journal.head.hash, f"{name} is not really sealed")
+            self.require(not journal.owed, f"{name} is sealed, and still owes entries")
+        if self.journal.outages and status.finished and not before.status.finished:
+            self.reached.add("an end while the journal is down")
+
+    def check_chains(self):
+        """Once every run has gone."""
+        for uid, run in self._runs.items():
+            chain, name = self.journal.chains.get(uid), f"{run.meta.name} ({uid})"
+            self.require(chain is None or chain.sealed_at, f"the chain of {name} is never sealed")
+            if run.journal is None:
+                continue
+            entries = list(self.journal.drafts.get(uid, {}).values())
+            transitions = [(each.data["phase"], each.data["reason"]) for each in entries if each.type in _TRANSITIONS]
+            steps = Counter((each.type, each.data["pod"]) for each in entries if each.type in _STEPS)
+            expected = Counter((step, pod) for step in _STEPS for pod in self._pods[uid])
+            # A pod that no node took is replaced without ever having been a sandbox.
+            unplaced = (pod for pod, each in self._pods[uid].items() if not (each.node_name or each.ended_at))
+            expected -= Counter((EntryType.SANDBOX_ENDED, pod) for pod in unplaced)
+            if uid in self.excused and not (chain and entries[-1].data.get("complete")):
+                self.reached.add("a run that vanished")
+                self.require(transitions == self._transitions[uid][: len(transitions)], f"{name} has {transitions}")
+                self.require(not steps - expected, f"{name} has too many of {steps - expected}")
+                continue
+            self.require(chain and entries[-1].data.get("complete"), f"the chain of {name} is incomplete")
+            self.require(chain and chain.outcome == f"{run.status.phase}/{run.status.reason}", f"{name} is mislabelled")
+            self.require(transitions == self._transitions[uid], f"{name} went another way than {transitions}")
+            self.require(steps == expected, f"{name} lacks {expected - steps} and has too many of {steps - expected}")
+            kinds = Counter(each.type for each in entries)
+            for once in (EntryType.RUN_CREATED, EntryType.CLEANUP_FINISHED):
+                self.require(kinds[once] == 1, f"{name} has {once} {kinds[once]} times")
+            logs = [each.data.get("sha256") for each in entries if each.type == EntryType.LOG_SAVED]
+            self.require(all((uid, each) in self.journal.blobs for each in logs if each), f"{name} lacks a log")
+            if None in logs:
+                self.reached.add("a log in its entry")

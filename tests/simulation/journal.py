@@ -1,0 +1,99 @@
+"""The journal: chains in memory, behind calls that take time, fail, and lose their answers."""
+
+import asyncio
+from dataclasses import replace
+from hashlib import sha256
+
+from tenure.journal.chain import entry_line, header_line, origin, seal_draft
+from tenure.journal.interface import Chain, HistoryLostError, InvalidEntryError, SealedError, UnavailableError
+
+_TIMEOUT_SECONDS = 10
+
+
+class Journal:
+    def __init__(self, world):
+        self.world = world
+        self.outages = 0
+        self.chains, self.drafts, self.heads, self.blobs = {}, {}, {}, set()
+
+    async def append(self, run, drafts, *, after=None):
+        return await self._call(f"append to {run.uid}", lambda: self._append(run, drafts, after))
+
+    async def seal(self, run, signer, time, *, outcome, complete):
+        def seal():
+            if not self._is_sealed(run.uid):
+                chain = self._append(run, [seal_draft("key", time, outcome, complete)], None)
+                self.chains[run.uid] = replace(chain, sealed_at=time, outcome=outcome)
+            return self.chains[run.uid]
+
+        return await self._call(f"seal {run.uid}", seal)
+
+    async def put_blob(self, run, content):
+        def put():
+            if self._is_sealed(run.uid):
+                raise SealedError(run.uid)
+            digest = sha256(content).hexdigest()
+            self.blobs.add((run.uid, digest))
+            return digest
+
+        return await self._call(f"keep a log of {run.uid}", put)
+
+    async def chain(self, uid):
+        return await self._call(f"look up {uid}", lambda: self.chains.get(uid))
+
+    async def unsealed(self):
+        return await self._call("list", lambda: [each for each in self.chains.values() if not each.sealed_at])
+
+    async def expire(self, before):
+        return 0
+
+    async def size(self):
+        return 0
+
+    def holds(self, uid, head):
+        return any((each.seq, each.hash) == (head.seq, head.hash) for each in self.heads.get(uid, ()))
+
+    def _is_sealed(self, uid):
+        return uid in self.chains and self.chains[uid].sealed_at is not None
+
+    def _append(self, run, drafts, after):
+        if after and not self.holds(run.uid, after):
+            raise HistoryLostError(run.uid)
+        known = self.drafts.setdefault(run.uid, {})
+        for draft in drafts:
+            if draft.key in known:
+                same = known[draft.key] == draft or not draft.key.startswith("controller/")
+                self.world.require(same, f"{draft} takes the key of {known[draft.key]}")
+                continue
+            if self._is_sealed(run.uid):
+                raise SealedError(run.uid)
+            chain = self.chains.get(run.uid) or Chain(run, draft.time, origin(header_line(run)))
+            _, head = entry_line(chain.head, draft)
+            known[draft.key], self.chains[run.uid] = draft, replace(chain, head=head)
+            self.heads.setdefault(run.uid, []).append(head)
+        if run.uid not in self.chains:
+            raise InvalidEntryError(f"{run.uid} cannot start without an entry")
+        return self.chains[run.uid]
+
+    async def _call(self, what, serve):
+        world = self.world
+        if self.outages or world.mishap(0.02):
+            await world.sleep(0.001, world.choice([0.01, _TIMEOUT_SECONDS]))
+            raise UnavailableError("the journal is down")
+        # A write that has begun is committed, even if its caller has crashed.
+        answer = await asyncio.shield(world.spawn(self._arrive(what, serve)))
+        await world.sleep(0.001, 0.01)
+        if world.mishap(0.03):
+            world.note(f"journal: {what}: the answer is lost")
+            raise UnavailableError("no answer from the journal")
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    async def _arrive(self, what, serve):
+        await self.world.sleep(0.001, 5 if self.world.mishap(0.02) else 0.01)
+        self.world.note(f"journal: {what}")
+        try:
+            return serve()
+        except (SealedError, HistoryLostError) as error:
+            return error
