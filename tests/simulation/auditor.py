@@ -44,7 +44,7 @@ class Auditor:
         if self.journal.outages and status.finished and not before.status.finished:
             self.reached.add("an end while the journal is down")
 
-    def check_chains(self):
+    def check_chains(self, stripped):
         """Once every run has gone."""
         for uid, run in self._runs.items():
             chain, name = self.journal.chains.get(uid), f"{run.meta.name} ({uid})"
@@ -58,7 +58,7 @@ class Auditor:
             # A pod that no node took is replaced without ever having been a sandbox.
             unplaced = (pod for pod, each in self._pods[uid].items() if not (each.node_name or each.ended_at))
             expected -= Counter((EntryType.SANDBOX_ENDED, pod) for pod in unplaced)
-            if uid in self.excused and not (chain and entries[-1].data.get("complete")):
+            if uid in self.excused | stripped and not (chain and entries[-1].data.get("complete")):
                 self.reached.add("a run that vanished")
                 self.require(transitions == self._transitions[uid][: len(transitions)], f"{name} has {transitions}")
                 self.require(not steps - expected, f"{name} has too many of {steps - expected}")

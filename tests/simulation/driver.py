@@ -63,7 +63,7 @@ async def _story(world, api, witness):
         api.delete(RUNS, name_of(run))
     await _come_to_rest(world, witness)
     witness.check_empty()
-    auditor.check_chains()
+    auditor.check_chains(storm.stripped)
     for replica in storm.replicas:
         world.require(not replica.scribe.receipts, f"{replica.name} still holds receipts")
 

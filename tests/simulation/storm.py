@@ -45,6 +45,7 @@ class Storm:
         self.world, self.api, self.cluster, self.witness = world, api, cluster, witness
         self.journal = journal
         self.replicas = [Replica(name, world, api, journal, witness) for name in "AB"[: world.choice([1, 2])]]
+        self.stripped = set()  # runs whose finalizer was taken off by force
         self._backups = {}
         api.watchers.append(self._back_up)
         api.create(QUOTAS, {"metadata": {"namespace": NAMESPACE, "name": "team"}})
@@ -100,6 +101,7 @@ class Storm:
         """Often just as a pod is recorded, when the run's status and the ledger disagree."""
         recorded = self.world.chance(0.5) and await self._next_recorded_run()
         if run := recorded or self._some_run():
+            self.stripped.add(uid_of(run))
             self._wipe_out(RUNS, run)
 
     async def apply_copy(self):

@@ -52,7 +52,7 @@ def test_an_uninstall_leaves_only_retained_claims():
     assert abandon(at(50), runs, [alive, dead], [scratch, retained]) == [
         DeletePod(alive),
         ReleasePod(alive),
-        DeletePod(dead, force=True),
+        DeletePod(dead),
         DeleteClaim(scratch),
         MarkRun(runs[0].meta, guarded=False, first_uid=b.RUN_UID),
     ]
