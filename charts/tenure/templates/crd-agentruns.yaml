@@ -79,6 +79,51 @@ spec:
                     + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'') ? ''0s''
                     : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''0ms'') && t <= timestamp(0) + duration(''31536000000ms''))'
                 description: Delete the run this long after it finishes, unless Flux or Argo CD manages it. Unset means never.
+              budget:
+                properties:
+                  turns:
+                    maximum: 1000000000
+                    minimum: 0
+                    type: integer
+                    description: The most model calls. Unset means no such cap.
+                  tokens:
+                    maximum: 1000000000000000
+                    minimum: 0
+                    type: integer
+                    description: The most tokens, input and output together. Unset means no such cap.
+                  costUSD:
+                    maximum: 1000000
+                    minimum: 0
+                    type: number
+                    description: The most US dollars. Unset means no such cap.
+                  alertAtPercent:
+                    description: 'The share of any cap at which an alert is raised. Default: 80.'
+                    maximum: 100
+                    minimum: 1
+                    type: integer
+                  throttle:
+                    properties:
+                      atPercent:
+                        description: 'The share of any cap from which calls are slowed down. Default: 90.'
+                        maximum: 100
+                        minimum: 1
+                        type: integer
+                      callsPerMinute:
+                        description: 'The pace from then on. A call waits for its turn, on the lease. Default: 6.'
+                        maximum: 60000
+                        minimum: 1
+                        type: integer
+                    type: object
+                    description: Slow the agent down near a cap. Unset means never.
+                  onExceed:
+                    enum:
+                    - Pause
+                    - Abort
+                    type: string
+                    description: 'What follows when a call does not fit. A paused run goes on by itself once the cap is raised
+                      or removed. Default: Pause.'
+                type: object
+                description: Hard caps on model calls, over all attempts. It may change at any time.
               image:
                 description: The agent's container image. It needs no shell and nothing of tenure's.
                 maxLength: 512
@@ -416,6 +461,18 @@ spec:
                         + duration(''2592000000ms''))'
                     description: Stop the agent when the file $TENURE_HEARTBEAT goes untouched for this long. Unset means
                       no heartbeat.
+                  call:
+                    description: 'One model or tool call through the gateway, to the end of its answer. Default: 10m.'
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a duration from 100ms to 24h, written like 400ms, 90s, 1h30m or 14d; a bare integer
+                        is seconds
+                      rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                        && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                        ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                        ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''100ms'') && t <= timestamp(0)
+                        + duration(''86400000ms''))'
                   total:
                     maxLength: 32
                     x-kubernetes-int-or-string: true
@@ -1306,6 +1363,68 @@ spec:
                 - paths
                 type: object
                 description: Files to save from the workspace to the journal, after the collect hook.
+              tools:
+                properties:
+                  default:
+                    enum:
+                    - Allow
+                    - Deny
+                    - Abort
+                    type: string
+                    description: 'For a call that no rule matches. Default: Allow.'
+                  rules:
+                    description: The first that matches decides.
+                    items:
+                      properties:
+                        name:
+                          description: The tool's name, in which * stands for anything.
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        server:
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                          description: Only calls to this MCP upstream. Unset means all calls, those in a model's answer too.
+                        arguments:
+                          additionalProperties:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxProperties: 16
+                          type: object
+                          description: Patterns for arguments, all of which must match. One that starts with / is a path,
+                            which is normalised.
+                        action:
+                          enum:
+                          - Allow
+                          - Deny
+                          - Abort
+                          type: string
+                          description: Deny tells the agent why. Abort ends the run.
+                      required:
+                      - name
+                      - action
+                      type: object
+                    maxItems: 128
+                    type: array
+                type: object
+                description: Rules for the tool calls in a model's answers and to MCP upstreams. Unset means that all are
+                  allowed.
+              stuck:
+                properties:
+                  repeatedCalls:
+                    maximum: 1000
+                    minimum: 2
+                    type: integer
+                    description: End the run at this many identical model or tool calls in a row. Unset means never.
+                  repeatedErrors:
+                    maximum: 1000
+                    minimum: 2
+                    type: integer
+                    description: End the run at this many identical errors in a row. Unset means never.
+                type: object
+                description: When to end a run that goes round in circles.
               pod:
                 properties:
                   labels:
@@ -2576,6 +2695,12 @@ spec:
             - fieldPath: .artifacts
               message: cannot change after creation; make a new run
               rule: 'has(self.artifacts) ? has(oldSelf.artifacts) && self.artifacts == oldSelf.artifacts : !has(oldSelf.artifacts)'
+            - fieldPath: .tools
+              message: cannot change after creation; make a new run
+              rule: 'has(self.tools) ? has(oldSelf.tools) && self.tools == oldSelf.tools : !has(oldSelf.tools)'
+            - fieldPath: .stuck
+              message: cannot change after creation; make a new run
+              rule: 'has(self.stuck) ? has(oldSelf.stuck) && self.stuck == oldSelf.stuck : !has(oldSelf.stuck)'
             - fieldPath: .pod
               message: cannot change after creation; make a new run
               rule: 'has(self.pod) ? has(oldSelf.pod) && self.pod == oldSelf.pod : !has(oldSelf.pod)'
@@ -2583,7 +2708,7 @@ spec:
               message: Cancelled is final; make a new run
               rule: '!has(oldSelf.desiredState) || oldSelf.desiredState != ''Cancelled'' || has(self.desiredState) && self.desiredState
                 == ''Cancelled'''
-            description: What to run. Only desiredState and ttlAfterFinished may change after creation.
+            description: What to run. Only desiredState, budget and ttlAfterFinished may change after creation.
           status:
             properties:
               observedGeneration:
@@ -2604,6 +2729,7 @@ spec:
                 enum:
                 - WaitingForLock
                 - WaitingForQuota
+                - WaitingForBudget
                 - SettingUp
                 - Starting
                 - Unschedulable
@@ -2622,6 +2748,9 @@ spec:
                 - TotalTimeout
                 - Cancelled
                 - Deleted
+                - BudgetExceeded
+                - PolicyViolation
+                - StuckLoop
                 - Error
                 - OOMKilled
                 - StartError
@@ -2661,12 +2790,49 @@ spec:
                     description: When the lease runs out, while the agent is at work.
                 type: object
                 description: How much of the lease is gone.
+              usage:
+                properties:
+                  turns:
+                    description: 'Model calls. Default: 0.'
+                    type: integer
+                  tokens:
+                    description: 'Tokens, input and output together. Default: 0.'
+                    type: integer
+                  costUSD:
+                    description: 'US dollars. A model without a price adds nothing. Default: 0.'
+                    type: number
+                  needs:
+                    properties:
+                      turns:
+                        description: 'Model calls. Default: 0.'
+                        type: integer
+                      tokens:
+                        description: 'Tokens, input and output together. Default: 0.'
+                        type: integer
+                      costUSD:
+                        description: 'US dollars. A model without a price adds nothing. Default: 0.'
+                        type: number
+                    type: object
+                    description: The least budget under which the call that was last refused could go.
+                  alerted:
+                    description: 'Usage has reached budget.alertAtPercent of a cap. Default: false.'
+                    type: boolean
+                  asOf:
+                    description: When these figures were copied from the journal.
+                    format: date-time
+                    type: string
+                required:
+                - asOf
+                type: object
+                description: What has been spent through the gateway. While the agent works, it lags the journal by a few
+                  seconds.
               stop:
                 properties:
                   reason:
                     enum:
                     - WaitingForLock
                     - WaitingForQuota
+                    - WaitingForBudget
                     - SettingUp
                     - Starting
                     - Unschedulable
@@ -2685,6 +2851,9 @@ spec:
                     - TotalTimeout
                     - Cancelled
                     - Deleted
+                    - BudgetExceeded
+                    - PolicyViolation
+                    - StuckLoop
                     - Error
                     - OOMKilled
                     - StartError
@@ -2836,6 +3005,7 @@ spec:
                           enum:
                           - WaitingForLock
                           - WaitingForQuota
+                          - WaitingForBudget
                           - SettingUp
                           - Starting
                           - Unschedulable
@@ -2854,6 +3024,9 @@ spec:
                           - TotalTimeout
                           - Cancelled
                           - Deleted
+                          - BudgetExceeded
+                          - PolicyViolation
+                          - StuckLoop
                           - Error
                           - OOMKilled
                           - StartError
@@ -2889,6 +3062,7 @@ spec:
                       enum:
                       - WaitingForLock
                       - WaitingForQuota
+                      - WaitingForBudget
                       - SettingUp
                       - Starting
                       - Unschedulable
@@ -2907,6 +3081,9 @@ spec:
                       - TotalTimeout
                       - Cancelled
                       - Deleted
+                      - BudgetExceeded
+                      - PolicyViolation
+                      - StuckLoop
                       - Error
                       - OOMKilled
                       - StartError
@@ -3003,6 +3180,7 @@ spec:
                               enum:
                               - WaitingForLock
                               - WaitingForQuota
+                              - WaitingForBudget
                               - SettingUp
                               - Starting
                               - Unschedulable
@@ -3021,6 +3199,9 @@ spec:
                               - TotalTimeout
                               - Cancelled
                               - Deleted
+                              - BudgetExceeded
+                              - PolicyViolation
+                              - StuckLoop
                               - Error
                               - OOMKilled
                               - StartError
@@ -3056,6 +3237,7 @@ spec:
                           enum:
                           - WaitingForLock
                           - WaitingForQuota
+                          - WaitingForBudget
                           - SettingUp
                           - Starting
                           - Unschedulable
@@ -3074,6 +3256,9 @@ spec:
                           - TotalTimeout
                           - Cancelled
                           - Deleted
+                          - BudgetExceeded
+                          - PolicyViolation
+                          - StuckLoop
                           - Error
                           - OOMKilled
                           - StartError
@@ -3167,6 +3352,14 @@ spec:
                           - SANDBOX_ENDED
                           - LOG_SAVED
                           - POD_DELETED
+                          - EFFECT_REQUESTED
+                          - EFFECT_RESOLVED
+                          - TOOL_DENIED
+                          - POLICY_VIOLATED
+                          - LOOP_DETECTED
+                          - BUDGET_ALERT
+                          - BUDGET_THROTTLED
+                          - BUDGET_EXCEEDED
                           - RUN_COMPLETED
                           - RUN_FAILED
                           - HOOK_FINISHED

@@ -48,7 +48,7 @@ class ResourceFieldRef(Model):
 
 
 class EnvVarSource(Model):
-    rules = (exactly_one_of("secretKeyRef", "configMapKeyRef", "fieldRef", "resourceFieldRef"),)
+    checks = (exactly_one_of("secretKeyRef", "configMapKeyRef", "fieldRef", "resourceFieldRef"),)
 
     secret_key_ref: KeyRef | None = None
     """A key of a Secret."""
@@ -61,7 +61,7 @@ class EnvVarSource(Model):
 
 
 class EnvVar(Model):
-    rules = (Rule("!has(self.value) || !has(self.valueFrom)", "takes value or valueFrom, not both"),)
+    checks = (Rule("!has(self.value) || !has(self.valueFrom)", "takes value or valueFrom, not both"),)
 
     name: Annotated[
         str,
@@ -76,7 +76,7 @@ class EnvVar(Model):
 
 
 class EnvFromSource(Model):
-    rules = (exactly_one_of("secretRef", "configMapRef"),)
+    checks = (exactly_one_of("secretRef", "configMapRef"),)
 
     secret_ref: OptionalRef | None = None
     """A Secret whose keys become variables."""
@@ -106,7 +106,7 @@ def _request_within_limit(resource: str) -> Rule:
 
 
 class Resources(Model):
-    rules = (_request_within_limit("cpu"), _request_within_limit("memory"))
+    checks = (_request_within_limit("cpu"), _request_within_limit("memory"))
 
     requests: ResourceList | None = None
     """What the scheduler sets aside."""

@@ -12,7 +12,7 @@ Json: TypeAlias = dict[str, Any]
 
 @dataclass(frozen=True)
 class Rule:
-    """A CEL check that the API server runs at `kubectl apply`. Annotate a field with it, or list it in `rules`."""
+    """A CEL check that the API server runs at `kubectl apply`. Annotate a field with it, or list it in `checks`."""
 
     rule: str
     message: str
@@ -40,7 +40,7 @@ def keyed_by(key: str) -> Any:
 
 
 def _add_rules(schema: Json, model: type["Model"]) -> None:
-    for rule in model.rules:
+    for rule in model.checks:
         rule.add_to(schema)
 
 
@@ -52,7 +52,7 @@ class Model(BaseModel):
         use_attribute_docstrings=True,
         json_schema_extra=_add_rules,
     )
-    rules: ClassVar[tuple[Rule, ...]] = ()
+    checks: ClassVar[tuple[Rule, ...]] = ()
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)

@@ -16,6 +16,7 @@ class Phase(StrEnum):
 class Reason(StrEnum):
     WAITING_FOR_LOCK = "WaitingForLock"
     WAITING_FOR_QUOTA = "WaitingForQuota"
+    WAITING_FOR_BUDGET = "WaitingForBudget"
 
     SETTING_UP = "SettingUp"
     STARTING = "Starting"
@@ -39,6 +40,9 @@ class Reason(StrEnum):
     TOTAL_TIMEOUT = "TotalTimeout"
     CANCELLED = "Cancelled"
     DELETED = "Deleted"
+    BUDGET_EXCEEDED = "BudgetExceeded"
+    POLICY_VIOLATION = "PolicyViolation"
+    STUCK_LOOP = "StuckLoop"
 
     ERROR = "Error"
     OOM_KILLED = "OOMKilled"
@@ -64,7 +68,7 @@ REASONS: dict[Phase, tuple[Reason, ...]] = {
         Reason.CONFIG_MISSING,
     ),
     Phase.RUNNING: (Reason.WORKING, Reason.STOPPING, Reason.VERIFYING),
-    Phase.PAUSED: (Reason.REQUESTED, Reason.BACKOFF, *_QUEUED),
+    Phase.PAUSED: (Reason.REQUESTED, Reason.BACKOFF, Reason.WAITING_FOR_BUDGET, *_QUEUED),
     Phase.SUCCEEDED: (Reason.COMPLETED,),
     Phase.ABORTED: (
         Reason.LEASE_EXPIRED,
@@ -74,6 +78,9 @@ REASONS: dict[Phase, tuple[Reason, ...]] = {
         Reason.TOTAL_TIMEOUT,
         Reason.CANCELLED,
         Reason.DELETED,
+        Reason.BUDGET_EXCEEDED,
+        Reason.POLICY_VIOLATION,
+        Reason.STUCK_LOOP,
     ),
     Phase.FAILED: (
         Reason.ERROR,

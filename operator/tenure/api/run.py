@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic.alias_generators import to_camel
 
+from tenure.api.budget import Budget
 from tenure.api.model import Model, Rule
 from tenure.api.settings import Settings
 from tenure.api.status import RunStatus
@@ -23,6 +24,8 @@ class Controls(Model):
     """Paused removes the pod and stops the lease. Cancelled is final. Leave it out of manifests kept in Git."""
     ttl_after_finished: Annotated[timedelta, Between(ZERO, YEAR)] | None = None
     """Delete the run this long after it finishes, unless Flux or Argo CD manages it. Unset means never."""
+    budget: Budget | None = None
+    """Hard caps on model calls, over all attempts. It may change at any time."""
 
 
 def _unchanging(field: str) -> Rule:
@@ -36,8 +39,8 @@ def _unchanging(field: str) -> Rule:
 
 
 class RunSpec(Settings, Controls):
-    rules = (
-        *Settings.rules,
+    checks = (
+        *Settings.checks,
         *(_unchanging(to_camel(name)) for name in Settings.model_fields),
         Rule(
             "!has(oldSelf.desiredState) || oldSelf.desiredState != 'Cancelled'"
@@ -52,6 +55,6 @@ class AgentRun(Model):
     """One run of an agent, in a sandbox, under a lease that it cannot outlive."""
 
     spec: RunSpec
-    """What to run. Only desiredState and ttlAfterFinished may change after creation."""
+    """What to run. Only desiredState, budget and ttlAfterFinished may change after creation."""
     status: RunStatus | None = None
     """Where the run stands. Written by tenure alone."""

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from tenure.api.attempts import Artifacts, Hooks, Lock, Resume, Retry, WorkingTime, Workspace
+from tenure.api.conduct import Stuck, Tools
 from tenure.api.container import Arguments, Command, Env, EnvFrom, Image, ObjectRef, Resources, VolumeMount
 from tenure.api.model import Model, ObjectName, Path, Rule, Text, keyed_by
 from tenure.api.placement import Affinity, Few, Labels, Toleration
@@ -41,6 +42,8 @@ class Timeouts(Model):
     """The longest stretch that the run may be paused, or wait for a lock, quota or a node."""
     heartbeat: WorkingTime | None = None
     """Stop the agent when the file $TENURE_HEARTBEAT goes untouched for this long. Unset means no heartbeat."""
+    call: Annotated[timedelta, Between(100 * MILLISECOND, DAY)] = 10 * MINUTE
+    """One model or tool call through the gateway, to the end of its answer."""
     total: WallTime | None = None
     """Wall-clock time from the run's creation, pauses included. Unset means no such limit."""
 
@@ -77,7 +80,7 @@ class PodSettings(Model):
 
 
 class Settings(Model):
-    rules: ClassVar[tuple[Rule, ...]] = (
+    checks: ClassVar[tuple[Rule, ...]] = (
         Rule(
             "!has(self.volumeMounts) || self.volumeMounts.all(mount,"
             " has(self.pod) && has(self.pod.volumes) && self.pod.volumes.exists(volume, volume.name == mount.name))",
@@ -123,5 +126,9 @@ class Settings(Model):
     """Commands that run before and after the agent, each in a sandbox of its own."""
     artifacts: Artifacts | None = None
     """Files to save from the workspace to the journal, after the collect hook."""
+    tools: Tools | None = None
+    """Rules for the tool calls in a model's answers and to MCP upstreams. Unset means that all are allowed."""
+    stuck: Stuck | None = None
+    """When to end a run that goes round in circles."""
     pod: PodSettings = PodSettings()
     """Placement, identity and volumes of the sandbox's pod."""

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field, WithJsonSchema
 
 from tenure.api.attempts import HookName
+from tenure.api.budget import UsageStatus
 from tenure.api.journal import JournalStatus
 from tenure.api.ledger import Fence
 from tenure.api.model import Message, Model, Word, keyed_by
@@ -140,6 +141,8 @@ class RunStatus(Model):
     """Exit code of the latest attempt. It is 0 only if the agent exited 0 before any stop."""
     lease: LeaseStatus | None = None
     """How much of the lease is gone."""
+    usage: UsageStatus | None = None
+    """What has been spent through the gateway. While the agent works, it lags the journal by a few seconds."""
     stop: Stop | None = None
     """Why the run was told to stop, from that moment on."""
     waiting_since: Instant | None = None

@@ -101,7 +101,7 @@ class TokenProjection(Model):
 
 
 class Projection(Model):
-    rules = (exactly_one_of("configMap", "secret", "downwardAPI", "serviceAccountToken"),)
+    checks = (exactly_one_of("configMap", "secret", "downwardAPI", "serviceAccountToken"),)
 
     config_map: KeysOfObject | None = None
     """Keys of a ConfigMap."""
@@ -119,7 +119,7 @@ class ProjectedVolume(Files):
 
 
 class Volume(Model):
-    rules = (
+    checks = (
         exactly_one_of("configMap", "secret", "emptyDir", "persistentVolumeClaim", "projected", "downwardAPI", "csi"),
     )
 

@@ -1,0 +1,58 @@
+"""What a run may spend on model calls, and what it has spent."""
+
+from decimal import Decimal
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import Field
+
+from tenure.api.model import Model
+from tenure.api.money import Dollars, Total
+from tenure.api.units import Instant
+
+Percent = Annotated[int, Field(ge=1, le=100)]
+
+
+class OnExceed(StrEnum):
+    PAUSE = "Pause"
+    ABORT = "Abort"
+
+
+class Throttle(Model):
+    at_percent: Percent = 90
+    """The share of any cap from which calls are slowed down."""
+    calls_per_minute: Annotated[int, Field(ge=1, le=60_000)] = 6
+    """The pace from then on. A call waits for its turn, on the lease."""
+
+
+class Budget(Model):
+    turns: Annotated[int, Field(ge=0, le=10**9)] | None = None
+    """The most model calls. Unset means no such cap."""
+    tokens: Annotated[int, Field(ge=0, le=10**15)] | None = None
+    """The most tokens, input and output together. Unset means no such cap."""
+    cost_usd: Annotated[Dollars | None, Field(alias="costUSD")] = None
+    """The most US dollars. Unset means no such cap."""
+    alert_at_percent: Percent = 80
+    """The share of any cap at which an alert is raised."""
+    throttle: Throttle | None = None
+    """Slow the agent down near a cap. Unset means never."""
+    on_exceed: OnExceed = OnExceed.PAUSE
+    """What follows when a call does not fit. A paused run goes on by itself once the cap is raised or removed."""
+
+
+class Spend(Model):
+    turns: int = 0
+    """Model calls."""
+    tokens: int = 0
+    """Tokens, input and output together."""
+    cost_usd: Annotated[Total, Field(alias="costUSD")] = Decimal(0)
+    """US dollars. A model without a price adds nothing."""
+
+
+class UsageStatus(Spend):
+    needs: Spend | None = None
+    """The least budget under which the call that was last refused could go."""
+    alerted: bool = False
+    """Usage has reached budget.alertAtPercent of a cap."""
+    as_of: Instant
+    """When these figures were copied from the journal."""

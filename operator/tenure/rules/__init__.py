@@ -1,0 +1,1 @@
+"""What a run may spend and do at the gateway. Pure, like the decisions in `lifecycle`."""
