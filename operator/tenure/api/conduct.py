@@ -5,9 +5,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from tenure.api.model import Model, ShortName
+from tenure.api.model import Model, Rule, ShortName
 
 Pattern = Annotated[str, Field(min_length=1, max_length=256)]
+
+_BOUNDED_KEYS = Rule("self.all(key, size(key) >= 1 && size(key) <= 128)", "keys must have 1 to 128 characters")
 
 
 class ToolAction(StrEnum):
@@ -18,11 +20,12 @@ class ToolAction(StrEnum):
 
 class ToolRule(Model):
     name: Pattern
-    """The tool's name, in which * stands for anything."""
+    """The tool's name, in which * stands for anything. Deny and Abort rules ignore case."""
     server: ShortName | None = None
     """Only calls to this MCP upstream. Unset means all calls, those in a model's answer too."""
-    arguments: Annotated[dict[str, Pattern], Field(max_length=16)] | None = None
-    """Patterns for arguments, all of which must match. One that starts with / is a path, which is normalised."""
+    arguments: Annotated[dict[str, Pattern], Field(max_length=16), _BOUNDED_KEYS] | None = None
+    """Patterns by argument, all of which must match. A dot in a key leads into an object. A pattern that starts
+    with / is for a path, which is normalised; there * stays within a segment and ** does not."""
     action: ToolAction
     """Deny tells the agent why. Abort ends the run."""
 
