@@ -1,0 +1,125 @@
+"""MCP over streamable HTTP, in revisions 2025-11-25 and 2026-07-28: what the gateway says, and what it hears back."""
+
+import re
+
+import orjson
+
+from tenure.api.model import Json
+from tenure.dialects.call import MalformedError
+from tenure.dialects.mcp_message import CANCELLED, Message, RequestId, read_message
+
+__all__ = ["Message", "Reply", "RequestId", "cancellation", "denial", "error_body", "error_event", "read_message"]
+
+MAX_REPLY_BYTES = 32 * 2**20
+_MAX_ERROR_LENGTH = 1024
+_INVALID_REQUEST = -32600
+_INTERNAL_ERROR = -32603
+
+
+def denial(message: Message, why: str) -> bytes:
+    """A result, since clients show a model those, and raise errors."""
+    result: Json = {"content": [{"type": "text", "text": why}], "isError": True}
+    if message.sessionless:
+        result["resultType"] = "complete"
+    return _rpc(id=message.id, result=result)
+
+
+def error_body(message: Message | None, text: str) -> bytes:
+    request_id, code = (message.id, _INTERNAL_ERROR) if message else (None, _INVALID_REQUEST)
+    return _rpc(id=request_id, error={"code": code, "message": text})
+
+
+def error_event(message: Message | None, text: str) -> bytes:
+    return b"event: message\ndata: " + error_body(message, text) + b"\n\n"
+
+
+def cancellation(message: Message, why: str) -> bytes | None:
+    """What to post in the request's session. None if closing the response is enough, or it cannot be cancelled."""
+    if message.sessionless or message.id is None or message.method == "initialize":
+        return None
+    return _rpc(method=CANCELLED, params={"requestId": message.id, "reason": why})
+
+
+def _rpc(**fields: object) -> bytes:
+    return orjson.dumps({"jsonrpc": "2.0", **fields})
+
+
+class Reply:
+    """Follows what a server sends back for one message. It passes byte for byte."""
+
+    def __init__(self, message: Message, streamed: bool, keep: bool) -> None:
+        self.over = False
+        self.error: str | None = None
+        self._id = message.id
+        self._keep = keep
+        self._content = b""
+        self._events = _Events() if streamed else None
+
+    def feed(self, chunk: bytes) -> bytes:
+        """Returns what may go on now. A body that is not streamed must come whole. Raises MalformedError."""
+        if self._events is None:
+            if len(chunk) > MAX_REPLY_BYTES:
+                raise MalformedError(f"the MCP server's answer is above {MAX_REPLY_BYTES >> 20} MiB")
+            self._read(chunk)
+            self.over = True
+            return chunk
+        events = self._events.feed(chunk)
+        for _, data in events:
+            if not self.over:
+                self._read(data)
+        return b"".join(raw for raw, _ in events)
+
+    def content(self) -> bytes:
+        """The response without its envelope, as compact JSON. Empty if none came, or it was not to be kept."""
+        return self._content
+
+    def _read(self, data: bytes) -> None:
+        try:
+            response = orjson.loads(data)
+        except orjson.JSONDecodeError:
+            return
+        if not isinstance(response, dict) or "method" in response:
+            return
+        outcome = {key: response[key] for key in ("result", "error") if response.get(key) is not None}
+        # An error from before the server read the id has none, and some servers echo a number as a string.
+        if not outcome or str(response.get("id")) not in (str(self._id), "None"):
+            return
+        self.over = True
+        self.error = (_error_in(outcome) or "")[:_MAX_ERROR_LENGTH] or None
+        if self._keep:
+            try:
+                self._content = orjson.dumps(outcome)
+            except orjson.JSONEncodeError:
+                raise MalformedError("the MCP server's answer is nested too deeply") from None
+
+
+def _error_in(outcome: Json) -> str | None:
+    match outcome:
+        case {"error": {"code": int(code), "message": str(text)}}:
+            return f"{code}: {text}"
+        case {"error": _}:
+            return "an error without a code and a message"
+        case {"result": {"isError": True, **result}}:
+            blocks = result.get("content")
+            texts = [each.get("text") for each in blocks if isinstance(each, dict)] if isinstance(blocks, list) else []
+            return "\n".join(text for text in texts if isinstance(text, str)) or "a tool error without text"
+    return None
+
+
+class _Events:
+    _BLANK_LINE = re.compile(rb"(?>\r\n|\r|\n){2}")
+
+    def __init__(self) -> None:
+        self._pending = bytearray()
+
+    def feed(self, chunk: bytes) -> list[tuple[bytes, bytes]]:
+        unseen = max(0, len(self._pending) - 3)
+        self._pending += chunk
+        events, start = [], 0
+        for end in [match.end() for match in self._BLANK_LINE.finditer(self._pending, unseen)]:
+            raw, start = bytes(self._pending[start:end]), end
+            events.append((raw, b"\n".join(line[5:] for line in raw.splitlines() if line.startswith(b"data:"))))
+        del self._pending[:start]
+        if len(self._pending) > MAX_REPLY_BYTES:
+            raise MalformedError(f"an event from the MCP server is above {MAX_REPLY_BYTES >> 20} MiB")
+        return events

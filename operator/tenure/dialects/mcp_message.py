@@ -1,0 +1,187 @@
+"""Reads what an agent posts to an MCP server, and refuses whatever the server could read in another way."""
+
+import json
+import re
+from base64 import b64decode
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any, TypeAlias
+
+import orjson
+
+from tenure.api.model import Json
+from tenure.dialects.call import MalformedError, ToolCall
+
+RequestId: TypeAlias = int | str
+
+CANCELLED = "notifications/cancelled"
+_CALL = "tools/call"
+_ENVELOPE_KEYS = ("jsonrpc", "id", "method", "params", "result", "error")
+_PARAMS_KEYS = {_CALL: ("name", "arguments", "_meta", "inputResponses", "requestState"), CANCELLED: ("requestId",)}
+_NAMED_BY = {_CALL: "name", "prompts/get": "name", "resources/read": "uri"}
+_REVISIONS_WITH_SESSIONS = (None, "2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+_REVISION_KEY = "io.modelcontextprotocol/protocolVersion"
+_MAX_ID_LENGTH = 256
+
+_METHOD = re.compile(r"[!-~]{1,128}")
+_BASE64 = re.compile(r"=\?base64\?(.*)\?=")
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    body: bytes  # to send on
+    id: RequestId | None  # None unless it is a request
+    method: str | None  # None in an answer to a request of the server's
+    sessionless: bool  # from revision 2026-07-28 on
+    fingerprint: bytes
+    tool_call: ToolCall | None = None
+    cancels: RequestId | None = None
+
+
+class _LongInteger(str):
+    """The digits of an integer beyond 64 bits, which orjson would round."""
+
+
+def read_message(body: bytes, headers: Mapping[str, str], server: str) -> Message:
+    """Raises MalformedError."""
+    envelope = _parse(body)
+    _refuse_lookalikes(envelope, _ENVELOPE_KEYS)
+    method = _method_of(envelope)
+    params = {} if envelope.get("params") is None else envelope["params"]
+    if not isinstance(params, dict):
+        raise MalformedError("params must be an object")
+    _refuse_lookalikes(params, _PARAMS_KEYS.get(method or "", ()))
+    request_id = _request_id(envelope["id"], "id") if method and "id" in envelope else None
+    call = _tool_call(params, request_id, server) if method == _CALL else None
+
+    mirrors = _mcp_headers(headers)
+    _check_mirrors(mirrors, method, params, call)
+    substance = [server, method, {key: value for key, value in params.items() if key != "_meta"}]
+    cancels = params.get("requestId") if method == CANCELLED else None
+    return Message(
+        body=_serialise(envelope),
+        id=request_id,
+        method=method,
+        sessionless=mirrors.get("mcp-protocol-version") not in _REVISIONS_WITH_SESSIONS,
+        fingerprint=sha256(_serialise(substance, orjson.OPT_SORT_KEYS)).digest(),
+        tool_call=call,
+        cancels=None if cancels is None else _request_id(cancels, "params.requestId"),
+    )
+
+
+def _parse(body: bytes) -> Json:
+    try:
+        envelope = orjson.loads(body)
+        if b"0" * 19 in body.translate(_DIGITS_AS_ZEROS):
+            envelope = json.loads(body, parse_int=_integer)
+    except (ValueError, RecursionError):
+        raise MalformedError("the body is not valid JSON in UTF-8") from None
+    if isinstance(envelope, list):
+        raise MalformedError("batches are not supported; send each message in a request of its own")
+    if not isinstance(envelope, dict) or envelope.get("jsonrpc") != "2.0":
+        raise MalformedError("the body is not a JSON-RPC 2.0 message")
+    return envelope
+
+
+def _integer(digits: str) -> int | str:
+    return int(digits) if len(digits) <= 20 and -(2**63) <= int(digits) < 2**64 else _LongInteger(digits)
+
+
+def _serialise(value: object, option: int = 0) -> bytes:
+    try:
+        return orjson.dumps(
+            value, lambda digits: orjson.Fragment(str(digits)), option | orjson.OPT_PASSTHROUGH_SUBCLASS
+        )
+    except orjson.JSONEncodeError:
+        raise MalformedError("the body is nested too deeply") from None
+
+
+def _skeleton(key: str) -> str:
+    """Go's parsers ignore case, and can be told to ignore dashes and underscores. C's end a string at a NUL."""
+    return key.partition("\0")[0].casefold().replace("_", "").replace("-", "")
+
+
+def _refuse_lookalikes(fields: Json, governed: tuple[str, ...]) -> None:
+    by_skeleton = {_skeleton(key): key for key in governed}
+    for key in fields if governed else ():
+        if by_skeleton.get(_skeleton(key), key) != key:
+            raise MalformedError(f"a key differs from {by_skeleton[_skeleton(key)]} only by case or punctuation")
+
+
+def _method_of(envelope: Json) -> str | None:
+    if sum(key in envelope for key in ("method", "result", "error")) != 1:
+        raise MalformedError("a message needs exactly one of method, result and error")
+    if "method" not in envelope:
+        return None
+    method = envelope["method"]
+    if type(method) is not str or not _METHOD.fullmatch(method):
+        raise MalformedError("method must be 1 to 128 visible ASCII characters")
+    if method != _CALL and _skeleton(method).strip("/") == _CALL:
+        raise MalformedError(f"method differs from {_CALL} only by case or punctuation")
+    return method
+
+
+def _request_id(value: object, field: str) -> RequestId:
+    if type(value) is int or (type(value) is str and len(value) <= _MAX_ID_LENGTH):
+        return value
+    raise MalformedError(f"{field} must be a 64-bit integer or a string of at most {_MAX_ID_LENGTH} characters")
+
+
+def _tool_call(params: Json, request_id: RequestId | None, server: str) -> ToolCall:
+    name, arguments = params.get("name"), params.get("arguments")
+    if request_id is None:
+        raise MalformedError(f"{_CALL} needs an id")
+    if type(name) is not str or not name or not name.isprintable() or name != name.strip():
+        raise MalformedError("params.name must be a tool's name, without control characters or spaces around it")
+    if not isinstance(arguments, dict | None):
+        raise MalformedError("params.arguments must be an object")
+    return ToolCall(name, arguments or {}, server=server)
+
+
+def _mcp_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for name, value in headers.items():
+        if name.lower() in found:
+            raise MalformedError("an Mcp- header is given twice")
+        if name.lower().startswith("mcp-"):
+            found[name.lower()] = value
+    return found
+
+
+def _check_mirrors(headers: Mapping[str, str], method: str | None, params: Json, call: ToolCall | None) -> None:
+    """Something between us and the server may route by these headers. Whether they are required is for it to say."""
+    if headers.get("mcp-method", method) != method:
+        raise MalformedError("the Mcp-Method header contradicts the body")
+    if "mcp-name" in headers and method in _NAMED_BY and _decoded(headers["mcp-name"]) != params.get(_NAMED_BY[method]):
+        raise MalformedError("the Mcp-Name header contradicts the body")
+    revision, meta = headers.get("mcp-protocol-version"), params.get("_meta")
+    if revision is not None and isinstance(meta, dict) and meta.get(_REVISION_KEY, revision) != revision:
+        raise MalformedError("the MCP-Protocol-Version header contradicts the body")
+    # Only the tool's schema says which argument such a header mirrors, but it has to be one of them.
+    mirrored = {_decoded(value) for name, value in headers.items() if name.startswith("mcp-param-")}
+    if mirrored and mirrored.difference(_spellings(call.arguments if call else None)):
+        raise MalformedError("an Mcp-Param header has a value that no argument has")
+
+
+def _decoded(value: str) -> str:
+    wrapped = _BASE64.fullmatch(value)
+    try:
+        return b64decode(wrapped[1], validate=True).decode() if wrapped else value
+    except ValueError:
+        raise MalformedError("an Mcp- header is not valid base64 of UTF-8") from None
+
+
+def _spellings(arguments: Json | None) -> Iterator[str]:
+    waiting: list[Any] = [arguments]
+    while waiting:
+        match value := waiting.pop():
+            case dict():
+                waiting += value.values()
+            case bool():
+                yield "true" if value else "false"
+            case str():
+                yield value
+            case int() | float():
+                yield from (str(value), str(value).removesuffix(".0"), f"{value}.0")
