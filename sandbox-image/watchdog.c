@@ -32,7 +32,8 @@
 
 #define USAGE \
     "watchdog --lease-ms N --grace-ms N --start-by UNIX_SECONDS --state-dir DIR --report FILE [--heartbeat-ms N] " \
-    "[--fallback-dir DIR] [--fallback-env NAME=VALUE]... -- COMMAND [ARG...]"
+    "[--fallback-dir DIR] [--fallback-env NAME=VALUE]... [--token-file FILE] " \
+    "[--client LABEL,URL_VAR,URL,KEY_VAR...]... -- COMMAND [ARG...]"
 
 /* A duration, or an instant on the steady clock unless its name says "wall". */
 typedef int64_t nanos;
@@ -49,6 +50,9 @@ typedef int64_t nanos;
 
 #define MAX_NUMBER INT64_C(1000000000000) /* 31 years of milliseconds: sums of these fit in nanos */
 #define MAX_PID (1 << 22)                 /* the kernel's PID_MAX_LIMIT */
+#define MAX_TOKEN 16384
+#define MAX_CLIENTS 8 /* their labels must fit in the report, in place of an error */
+#define MAX_LABEL 32
 
 enum { EXIT_WATCHDOG = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128 };
 
@@ -64,12 +68,22 @@ static const char *const CAUSE_NAMES[] = {
     [CAUSE_REPEAT] = "repeat",
 };
 
+/* A library that finds its server and its key in the environment. */
+struct client {
+    const char *label, *url_variable, *url;
+    char *key_variables; /* between commas; the first is the one to set */
+    bool unmetered;
+};
+
 static struct {
     nanos lease, grace;
     nanos heartbeat; /* 0 if none is required */
     int64_t start_by_seconds;
     const char *state_dir, *report_path;
     const char *fallback_dir; /* where the agent starts if its image names no working directory */
+    const char *token_file;
+    struct client clients[MAX_CLIENTS];
+    size_t client_count;
     char **command;
 } options;
 
@@ -182,6 +196,15 @@ static char *put_json_number(char *out, const char *key, int64_t value)
     return out + sprintf(out, ",\"%s\":%" PRId64, key, value);
 }
 
+static char *put_unmetered(char *out)
+{
+    const char *start = out;
+    for (size_t i = 0; i < options.client_count; i++)
+        if (options.clients[i].unmetered)
+            out = put_json_string(stpcpy(out, out == start ? ",\"unmetered\":[" : ","), options.clients[i].label);
+    return out == start ? out : stpcpy(out, "]");
+}
+
 static void write_report(int exit_code)
 {
     char line[1024];
@@ -200,6 +223,8 @@ static void write_report(int exit_code)
     end = put_json_number(end, "left", report.left);
     if (report.cause == CAUSE_START_ERROR)
         end = put_json_string(stpcpy(end, ",\"error\":"), report.error);
+    else
+        end = put_unmetered(end);
     end = stpcpy(end, "}\n");
 
     /* Opened only now, since the agent may have replaced the file; and without blocking, since a FIFO would do. */
@@ -265,6 +290,22 @@ static void set_unless_set(char *assignment)
     *equals = '=';
 }
 
+static void add_client(const char *text)
+{
+    if (options.client_count == MAX_CLIENTS)
+        refuse(CAUSE_START_ERROR, "--client is given more than %d times", MAX_CLIENTS);
+    char *rest = strdup(text);
+    require(rest, "copy an argument");
+    struct client *client = &options.clients[options.client_count++];
+    client->label = strsep(&rest, ",");
+    client->url_variable = strsep(&rest, ",");
+    client->url = strsep(&rest, ",");
+    client->key_variables = rest;
+    if (!rest || strlen(client->label) > MAX_LABEL)
+        refuse(CAUSE_START_ERROR, "--client is \"%.40s\", not LABEL,URL_VAR,URL,KEY_VAR "
+               "with a label of at most %d bytes", text, MAX_LABEL);
+}
+
 static void parse_arguments(int argc, char **argv)
 {
     /* --report is found first, so that a mistake in any other argument can be reported. */
@@ -292,6 +333,10 @@ static void parse_arguments(int argc, char **argv)
             options.fallback_dir = value;
         else if (strcmp(flag, "--fallback-env") == 0)
             set_unless_set(argv[i + 1]);
+        else if (strcmp(flag, "--token-file") == 0)
+            options.token_file = value;
+        else if (strcmp(flag, "--client") == 0)
+            add_client(value);
         else if (strcmp(flag, "--report") != 0)
             refuse(CAUSE_START_ERROR, "%.40s is not an option; usage: " USAGE, flag);
     }
@@ -300,6 +345,7 @@ static void parse_arguments(int argc, char **argv)
     require_argument(options.start_by_seconds >= 0, "--start-by");
     require_argument(options.state_dir && *options.state_dir, "--state-dir");
     require_argument(options.report_path, "--report");
+    require_argument(options.token_file || options.client_count == 0, "--token-file");
     require_argument(separator + 1 < argc, "COMMAND");
     options.command = argv + separator + 1;
 }
@@ -446,6 +492,60 @@ static void renew_heartbeat(void)
     heartbeat.looked_at = instant;
     heartbeat.wall_offset = offset;
     heartbeat.wall_touched = wall_touched;
+}
+
+/* ---- The credential ---- */
+
+static const char *read_token(void)
+{
+    static char token[MAX_TOKEN + 2];
+    /* The lease timer is not armed yet, so this must not block. */
+    int file = open(options.token_file, O_RDONLY | O_NONBLOCK);
+    ssize_t length = file < 0 ? -1 : read(file, token, MAX_TOKEN + 1);
+    if (length < 0)
+        refuse(CAUSE_START_ERROR, "cannot read the token in \"%.200s\": %s", options.token_file, strerror(errno));
+    close(file);
+    token[strcspn(token, "\r\n")] = '\0';
+    if (!*token || length > MAX_TOKEN)
+        refuse(CAUSE_START_ERROR, "\"%.200s\" does not hold a token of 1 to %d bytes", options.token_file, MAX_TOKEN);
+    return token;
+}
+
+static bool has_value(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && *value;
+}
+
+static bool points_elsewhere(const struct client *client)
+{
+    if (!has_value(client->url_variable))
+        return false;
+    const char *url = getenv(client->url_variable);
+    size_t length = strlen(client->url);
+    return strncmp(url, client->url, length) != 0 || (url[length] && strcmp(url + length, "/") != 0);
+}
+
+/* Both or neither: our token must not go to another server, nor the run's own key to the gateway. */
+static void connect_client(struct client *client, const char *token)
+{
+    const char *key_variable = client->key_variables;
+    client->unmetered = points_elsewhere(client);
+    for (char *rest = client->key_variables; rest;)
+        client->unmetered |= has_value(strsep(&rest, ","));
+    if (client->unmetered)
+        return;
+    require(setenv(key_variable, token, true) == 0, "set a client's key");
+    if (!has_value(client->url_variable))
+        require(setenv(client->url_variable, client->url, true) == 0, "set a client's URL");
+}
+
+static void export_credential(void)
+{
+    const char *token = read_token();
+    require(setenv("TENURE_TOKEN", token, true) == 0, "set TENURE_TOKEN");
+    for (size_t i = 0; i < options.client_count; i++)
+        connect_client(&options.clients[i], token);
 }
 
 /* ---- The agent ---- */
@@ -788,6 +888,8 @@ int main(int argc, char **argv)
     require(prctl(PR_SET_CHILD_SUBREAPER, 1L, 0L, 0L, 0L) == 0, "become a subreaper");
     create_timers();
     claim_the_start();
+    if (options.token_file)
+        export_credential();
 
     report.wall_offset = wall_offset();
     report.started_at = now();

@@ -1,11 +1,23 @@
+import json
 import re
 from datetime import timedelta
 from itertools import pairwise
 
 import pytest
 
+from tenure.api.attempts import HookName
+from tenure.api.meta import RunRef
+from tenure.api.settings import Settings
+from tenure.api.units import SECOND
+from tenure.sandbox.credential import unmetered_by_env
 from tenure.sandbox.observed import Pod
+from tenure.sandbox.pod import build_pod
+from tenure.sandbox.report import read_report
+from tenure.sandbox.task import Task
+from tenure.sandbox.terms import Terms
 from tests.unit import builders as b
+
+GATEWAY = "http://tenure-gateway.tenure-system.svc"
 
 
 def made_for(run, **more):
@@ -153,3 +165,75 @@ def test_any_name_makes_a_valid_pod_that_reads_back(name):
 def test_default_resources_fit_around_the_runs_own(given, resource, wanted):
     resources = container(resources=given)["resources"]
     assert (resources["requests"].get(resource), resources["limits"].get(resource)) == wanted
+
+
+def settings(env=()):
+    return Settings.model_validate({"image": "agent", "command": ["agent"], "env": env})
+
+
+def connected(lease=60, start=600, env=(), **task):
+    terms = Terms(lease * SECOND, SECOND, start * SECOND)
+    run = RunRef(namespace="team", name="fix", uid=b.RUN_UID)
+    return build_pod(Task(run, settings(env), terms, 1, 1, **{"gateway_url": GATEWAY} | task), b.at(0), "amd64")["spec"]
+
+
+def token_in(spec):
+    (volume,) = (volume for volume in spec["volumes"] if "projected" in volume)
+    (source,) = volume["projected"]["sources"]
+    return volume["name"], source["serviceAccountToken"]
+
+
+def test_an_attempt_gets_a_token_for_the_gateway_alone():
+    spec = connected(env=[{"name": "MCP", "value": "$(TENURE_URL)/mcp/git"}])
+    (made,), (volume, token) = spec["containers"], token_in(spec)
+    (mount,) = (mount for mount in made["volumeMounts"] if mount["name"] == volume)
+    variables = {variable["name"]: variable["value"] for variable in made["env"]}
+    file = f"{mount['mountPath']}/{token['path']}"
+    assert (token["audience"], spec["automountServiceAccountToken"]) == ("tenure.dev", False)
+    assert (variables["TENURE_URL"], variables["TENURE_TOKEN_FILE"], list(variables)[-1]) == (GATEWAY, file, "MCP")
+    assert made["command"][-8:] == [
+        *("--token-file", file),
+        *("--client", f"OpenAI,OPENAI_BASE_URL,{GATEWAY}/openai/v1,OPENAI_API_KEY"),
+        *("--client", f"Anthropic,ANTHROPIC_BASE_URL,{GATEWAY}/anthropic,ANTHROPIC_API_KEY,ANTHROPIC_AUTH_TOKEN"),
+        *("--", "agent"),
+    ]
+
+
+@pytest.mark.parametrize("task", [{"hook": HookName.VERIFY}, {"gateway_url": None}], ids=["hook", "no gateway"])
+def test_no_other_pod_gets_one(task):
+    assert not re.search('"projected"|--token-file|TENURE_URL|TENURE_TOKEN', json.dumps(connected(**task)))
+
+
+@pytest.mark.parametrize(
+    ("lease", "start", "seconds"), [(1, 1, 600), (60, 600, 1292), (2375, 600, 3608), (30 * 86400, 86400, 2764832)]
+)
+def test_the_token_outlasts_the_latest_start_and_the_lease(lease, start, seconds):
+    assert token_in(connected(lease, start))[1]["expirationSeconds"] == seconds > 2 * start + lease
+
+
+SECRET = {"secretKeyRef": {"name": "keys", "key": "key"}}
+
+
+@pytest.mark.parametrize(
+    ("env", "unmetered"),
+    [
+        ([("OTHER", "x"), ("OPENAI_API_KEY", ""), ("OPENAI_BASE_URL", ""), ("ANTHROPIC_BASE_URL", None)], ()),
+        ([("OPENAI_API_KEY", SECRET)], ("OpenAI",)),
+        ([("OPENAI_API_KEY", "own"), ("OPENAI_API_KEY", "")], ()),
+        ([("ANTHROPIC_AUTH_TOKEN", "own"), ("OPENAI_BASE_URL", SECRET)], ("OpenAI", "Anthropic")),
+        ([("ANTHROPIC_BASE_URL", "https://own.example")], ("Anthropic",)),
+        ([("OPENAI_BASE_URL", "$(TENURE_URL)/openai/v1/"), ("ANTHROPIC_BASE_URL", f"{GATEWAY}/anthropic")], ()),
+    ],
+)
+def test_a_key_or_server_of_the_runs_own_shows_at_admission(env, unmetered):
+    variables = [{"name": name, "valueFrom" if value is SECRET else "value": value} for name, value in env]
+    assert unmetered_by_env(settings(variables), GATEWAY) == unmetered
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [(["Anthropic", "OpenAI", "OpenAI"], ("OpenAI", "Anthropic")), ([{}, 1, "Other"], ()), ("OpenAI", ()), (None, ())],
+)
+def test_a_report_names_only_known_vendors(written, read):
+    report = {"cause": "exit", "exitCode": 0, "startedAt": 1, "stoppedAt": 2, "endedAt": 3, "unmetered": written}
+    assert read_report(json.dumps(report)).unmetered == read

@@ -75,7 +75,7 @@ class Descendant:
 
 
 class Watchdog:
-    """One run. Options are the watchdog's flags, and `None` leaves a flag out."""
+    """One run. Options are the watchdog's flags: `None` leaves one out, and a list repeats it."""
 
     def __init__(self, binary, directory, command, *, popen=None, **options):
         defaults = {
@@ -87,8 +87,8 @@ class Watchdog:
         }
         arguments = [binary]
         for name, value in (defaults | options).items():
-            if value is not None:
-                arguments += ["--" + name.replace("_", "-"), str(value)]
+            for each in value if isinstance(value, list) else [] if value is None else [value]:
+                arguments += ["--" + name.replace("_", "-"), str(each)]
 
         self._directory = directory
         self._descendants = []

@@ -9,9 +9,9 @@ from tenure.api.container import VolumeMount
 from tenure.api.settings import Settings
 from tenure.api.units import MINUTE, SECOND, parse_size
 from tenure.api.volumes import ProjectedVolume, Projection, TokenProjection, Volume
+from tenure.sandbox.credential import TOKEN_DIR, TOKEN_FILE, TOKEN_VOLUME
 from tenure.sandbox.task import WORKSPACE
 
-_TOKEN_DIR = "/tenure/token"
 _SLOWEST_BYTES_A_SECOND = 2**20
 _LONGEST_UPLOAD = 8 * MINUTE  # within the ten that its token lasts
 
@@ -28,13 +28,13 @@ class Courier:
 
     def settings(self, run: Settings, artifacts: Artifacts) -> Settings:
         """Where and as whom it runs are the run's. Nothing that could sway it is: -I keeps /workspace off its path."""
-        options = ["--gateway", self.gateway_url, "--token-file", f"{_TOKEN_DIR}/token"]
+        options = ["--gateway", self.gateway_url, "--token-file", TOKEN_FILE]
         options += ["--max-bytes", str(parse_size(artifacts.max_size))]
         patterns = [pattern.replace("$", "$$") for pattern in artifacts.paths]
         token = Projection(service_account_token=TokenProjection(path="token", audience=names.TOKEN_AUDIENCE))
         # Built without validation, which keeps names and paths like these from users.
-        volume = Volume.model_construct(name="tenure-token", projected=ProjectedVolume(sources=(token,)))
-        mount = VolumeMount.model_construct(name=volume.name, mount_path=_TOKEN_DIR)
+        volume = Volume.model_construct(name=TOKEN_VOLUME, projected=ProjectedVolume(sources=(token,)))
+        mount = VolumeMount.model_construct(name=volume.name, mount_path=TOKEN_DIR)
         # The run's other mounts may hold Secrets, which a pattern must not turn into artifacts.
         own = tuple(each for each in run.volume_mounts or () if each.mount_path.rstrip("/") == WORKSPACE)
         volumes = tuple(each for each in run.pod.volumes or () if any(each.name == used.name for used in own))

@@ -1,6 +1,7 @@
 """The environment variables that tenure gives a sandbox."""
 
 from tenure.api.model import Json
+from tenure.sandbox.credential import TOKEN_FILE
 from tenure.sandbox.task import HOME, WORKSPACE, Task
 
 # By default PostgreSQL notices a dead client only when its query ends, and a vanished node after two hours.
@@ -24,6 +25,8 @@ def environment(task: Task) -> list[Json]:
         "TENURE_GOAL": (task.settings.goal or "").replace("$", "$$"),
         "TENURE_FENCE": task.fence,
         "TENURE_REASON": task.reason,
+        "TENURE_URL": task.gateway,
+        "TENURE_TOKEN_FILE": TOKEN_FILE if task.gateway else None,
         "HOME": None if any(variable["name"] == "HOME" for variable in given) else HOME,
     }
     return [*({"name": name, "value": str(value)} for name, value in own.items() if value is not None), *given]

@@ -6,7 +6,7 @@ from math import ceil
 from tenure.api import names
 from tenure.api.model import Json
 from tenure.api.units import SECOND, format_instant
-from tenure.sandbox import watchdog
+from tenure.sandbox import credential, watchdog
 from tenure.sandbox.environment import environment, fallback_environment
 from tenure.sandbox.marks import annotations_for, labels_for, shortened
 from tenure.sandbox.task import HOME, WORKSPACE, Task
@@ -46,9 +46,12 @@ def build_pod(task: Task, now: datetime, architecture: str) -> Json:
     user = settings.pod.run_as_user
     volumes, mounts = _own_volumes(task)
     fallback_dir = None if settings.working_dir else WORKSPACE
+    flags = credential.watchdog_flags(task.gateway) if task.gateway else ()
     container = _pick(given, _AS_ON_A_CONTAINER) | {
         "name": names.CONTAINER,
-        "command": watchdog.supervised(settings.command, terms, start_by, fallback_dir, fallback_environment(task)),
+        "command": watchdog.supervised(
+            settings.command, terms, start_by, fallback_dir, fallback_environment(task), flags
+        ),
         "env": environment(task),
         "volumeMounts": [*mounts, *given.get("volumeMounts", ())],
         "terminationMessagePath": watchdog.REPORT_FILE,
@@ -99,6 +102,9 @@ def _own_volumes(task: Task) -> tuple[list[Json], list[Json]]:
         else:
             volumes.append(volume)
             mounts.append({"name": volume["name"], "mountPath": path})
+    if task.gateway:
+        volumes.append(credential.token_volume(task.terms))
+        mounts.append(credential.token_mount())
     return volumes, mounts
 
 

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationError
 
 from tenure.api.model import Model
 from tenure.api.units import MILLISECOND, SECOND, ZERO
+from tenure.sandbox.credential import CLIENTS, Vendor
 from tenure.sandbox.terms import KUBELET_ROUNDING, Terms
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -20,6 +21,10 @@ def _from_milliseconds(value: object) -> datetime:
     if type(value) is not int or not 0 <= value < 10**14:
         raise ValueError("not Unix milliseconds")
     return _EPOCH + value * MILLISECOND
+
+
+def _known_vendors(value: object) -> tuple[Vendor, ...]:
+    return tuple(client.vendor for client in CLIENTS if isinstance(value, list | tuple) and client.vendor in value)
 
 
 Moment = Annotated[datetime, BeforeValidator(_from_milliseconds)]
@@ -53,6 +58,8 @@ class Report(Model):
     reaped: Count = 0
     left: Count = 0
     error: str = ""
+    # Whose SDKs were left with the run's own key or address.
+    unmetered: Annotated[tuple[Vendor, ...], BeforeValidator(_known_vendors)] = ()
 
     def agrees_with(self, exit_code: int, started_at: datetime, finished_at: datetime, terms: Terms) -> bool:
         moments = (self.started_at, self.stopped_at, self.killed_at or self.stopped_at, self.ended_at)

@@ -24,6 +24,12 @@ class Task:
     claim: str | None = None
     fence: int | None = None
     reason: str | None = None
+    gateway_url: str | None = None
+
+    @property
+    def gateway(self) -> str | None:
+        """Where it may call models and tools. A hook may not."""
+        return self.gateway_url.rstrip("/") if self.gateway_url and not self.hook else None
 
     @property
     def role(self) -> str:

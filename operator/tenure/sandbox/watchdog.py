@@ -49,7 +49,12 @@ class Programs:
 
 
 def supervised(
-    command: Sequence[str], terms: Terms, start_by: datetime, fallback_dir: str | None, fallback_env: Mapping[str, str]
+    command: Sequence[str],
+    terms: Terms,
+    start_by: datetime,
+    fallback_dir: str | None,
+    fallback_env: Mapping[str, str],
+    more_flags: Sequence[str] = (),
 ) -> list[str]:
     """The container's command: the agent's, under the watchdog, under tini.
 
@@ -66,7 +71,7 @@ def supervised(
     }
     flags = [word for flag, value in options.items() if value is not None for word in (flag, str(value))]
     flags += [word for name, value in fallback_env.items() for word in ("--fallback-env", f"{name}={value}")]
-    return [*_PREFIX, *flags, "--", *command]
+    return [*_PREFIX, *flags, *more_flags, "--", *command]
 
 
 def is_supervised(command: Sequence[str]) -> bool:
