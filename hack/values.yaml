@@ -1,0 +1,26 @@
+# The chart's values on the development cluster: every namespace may use the servers of hack/scripted.yaml.
+upstreams:
+  - name: scripted
+    type: OpenAI
+    url: http://scripted.tenure-scripted/v1
+    secretName: scripted-key
+    namespaces: ["*"]
+  - name: scripted-anthropic
+    type: Anthropic
+    url: http://scripted.tenure-scripted
+    secretName: scripted-key
+    namespaces: ["*"]
+  - name: tools
+    type: MCP
+    url: http://scripted.tenure-scripted:81/mcp
+    secretName: scripted-key
+    namespaces: ["*"]
+
+prices:
+  - {model: "scripted*", input: 1, cachedInput: 0.1, output: 2, contextWindow: 128000}
+
+channels:
+  - {name: scripted, secretName: scripted-channel, url: "http://scripted.tenure-scripted/hooks/scripted"}
+
+gateway:
+  storeContent: true
