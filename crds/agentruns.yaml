@@ -1374,7 +1374,7 @@ spec:
                     items:
                       properties:
                         name:
-                          description: The tool's name, in which * stands for anything.
+                          description: The tool's name, in which * stands for anything. Deny and Abort rules ignore case.
                           maxLength: 256
                           minLength: 1
                           type: string
@@ -1390,8 +1390,12 @@ spec:
                             type: string
                           maxProperties: 16
                           type: object
-                          description: Patterns for arguments, all of which must match. One that starts with / is a path,
-                            which is normalised.
+                          x-kubernetes-validations:
+                          - message: keys must have 1 to 128 characters
+                            rule: self.all(key, size(key) >= 1 && size(key) <= 128)
+                          description: Patterns by argument, all of which must match. A dot in a key leads into an object.
+                            A pattern that starts with / is for a path, which is normalised; there * stays within a segment
+                            and ** does not.
                         action:
                           enum:
                           - Allow
@@ -1422,6 +1426,14 @@ spec:
                     description: End the run at this many identical errors in a row. Unset means never.
                 type: object
                 description: When to end a run that goes round in circles.
+              notify:
+                items:
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  type: string
+                maxItems: 16
+                type: array
+                description: Channels, named in the chart's values, to tell of budget alerts, pauses, violations and the end.
               pod:
                 properties:
                   labels:
@@ -2698,6 +2710,9 @@ spec:
             - fieldPath: .stuck
               message: cannot change after creation; make a new run
               rule: 'has(self.stuck) ? has(oldSelf.stuck) && self.stuck == oldSelf.stuck : !has(oldSelf.stuck)'
+            - fieldPath: .notify
+              message: cannot change after creation; make a new run
+              rule: 'has(self.notify) ? has(oldSelf.notify) && self.notify == oldSelf.notify : !has(oldSelf.notify)'
             - fieldPath: .pod
               message: cannot change after creation; make a new run
               rule: 'has(self.pod) ? has(oldSelf.pod) && self.pod == oldSelf.pod : !has(oldSelf.pod)'

@@ -54,3 +54,9 @@ def test_a_closed_pipe_is_quiet(cluster):
     with subprocess.Popen([TENURE, "logs", "fix"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_a_stream_that_was_never_open_is_as_good_as_an_empty_one(cluster):
+    for closed, code, words in (("keys >&-", 0, ""), ("verify - <&-", 1, "the export is empty")):
+        result = subprocess.run(["sh", "-c", f'"$0" {closed}', TENURE], capture_output=True, text=True)
+        assert (result.returncode, words in result.stderr) == (code, True)

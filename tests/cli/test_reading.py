@@ -100,3 +100,32 @@ def test_an_agents_text_never_reaches_the_terminal(cluster, tenure, form):
         result = tenure(*command, "fix", "-o", form)
         assert (result.code, "owned" in result.out) == (0, True)
         assert (result.out + result.err).replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("command", ["history", "export", "artifacts"])
+def test_a_journal_that_has_expired_before_its_run_is_not_waited_for(cluster, tenure, command):
+    run = cluster.finish(cluster.add())
+    cluster.update(run | {"metadata": run["metadata"] | {"uid": "expired"}})
+    result = tenure(command, "fix")
+    assert (result.code, "journal.retention" in result.err, "cleaned up" in result.err) == (1, True, False)
+
+
+def test_a_store_that_has_lost_the_seal_is_not_taken_for_a_slow_cleanup(cluster, tenure):
+    cluster.add(phase="Succeeded", journal={"sealed": True})
+    assert "has lost the end" in tenure("history", "fix").err
+
+
+@pytest.mark.parametrize("gone", [False, True])
+def test_a_record_with_a_gap_never_passes_for_a_whole_one(cluster, tenure, gone):
+    run = cluster.finish(cluster.add(), complete=False)
+    cluster.update(run, journal={"sealed": True, "dropped": 2})
+    if gone:
+        cluster.delete(run)
+    assert tenure("describe", "fix", "-ojson").json["journal"] == "incomplete"
+
+
+def test_list_says_when_there_are_more_deleted_runs_than_it_shows(cluster, tenure, monkeypatch):
+    monkeypatch.setattr("tenure.cli.commands.list._CHAINS_LISTED", 2)
+    for name, warned in (("first", False), ("second", True)):
+        cluster.delete(cluster.add(name))
+        assert ("only the newest 2" in tenure("list", "--deleted").err) is warned

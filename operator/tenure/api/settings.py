@@ -8,7 +8,7 @@ from pydantic import Field
 from tenure.api.attempts import Artifacts, Hooks, Lock, Resume, Retry, WorkingTime, Workspace
 from tenure.api.conduct import Stuck, Tools
 from tenure.api.container import Arguments, Command, Env, EnvFrom, Image, ObjectRef, Resources, VolumeMount
-from tenure.api.model import Model, ObjectName, Path, Rule, Text, keyed_by
+from tenure.api.model import Model, ObjectName, Path, Rule, ShortName, Text, keyed_by
 from tenure.api.placement import Affinity, Few, Labels, Toleration
 from tenure.api.units import DAY, MILLISECOND, MINUTE, SECOND, YEAR, ZERO, Between
 from tenure.api.volumes import Volume
@@ -130,5 +130,7 @@ class Settings(Model):
     """Rules for the tool calls in a model's answers and to MCP upstreams. Unset means that all are allowed."""
     stuck: Stuck | None = None
     """When to end a run that goes round in circles."""
+    notify: Annotated[tuple[ShortName, ...], Field(max_length=16)] | None = None
+    """Channels, named in the chart's values, to tell of budget alerts, pauses, violations and the end."""
     pod: PodSettings = PodSettings()
     """Placement, identity and volumes of the sandbox's pod."""

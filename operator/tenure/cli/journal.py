@@ -60,11 +60,19 @@ class JournalReader:
     def await_seal(self, run: Subject) -> bool:
         """Waits for the record of a finished run to be whole. Warns, and returns False, if it is not."""
         ended = not run.live or run.live.finished
+        was_sealed = run.live and run.live.status.get("journal", {}).get("sealed")
         started = time.monotonic()
         while True:
             chain = next((each for each in self.chains(run.namespace, run.name) if each["uid"] == run.uid), None)
             if chain and chain["sealedAt"]:
                 return True
+            if was_sealed and not chain:
+                raise NoJournalError(
+                    f'the journal of run "{run.name}" is gone: journal.retention has passed, or the store was replaced'
+                )
+            if was_sealed:
+                output.note(f'warning: run "{run.name}" has a sealed journal, but the store has lost the end of it')
+                return False
             patience = SEAL_PATIENCE_SECONDS if ended else 0 if chain else ENTRY_PATIENCE_SECONDS
             if time.monotonic() - started >= patience:
                 why = "is still being cleaned up" if ended else "has not finished"

@@ -69,10 +69,17 @@ def tenure() -> None:
     """
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def _prepare_streams() -> None:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # it was closed, as by >&-
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115 - for as long as the process lives
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    _prepare_streams()
     name = "kubectl tenure" if Path(sys.argv[0]).stem == "kubectl-tenure" else "tenure"
     try:
         return int(tenure.main(arguments, name, COMPLETE_VARIABLE, standalone_mode=False) or Exit.OK)

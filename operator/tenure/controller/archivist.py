@@ -31,17 +31,21 @@ class Archivist:
             await asyncio.sleep(_ROUND_SECONDS)
 
     async def tend(self) -> None:
-        for chore in (self.scribe.keys.current, self._expire, self._find_vanished, self._reap_tickets):
+        for chore in (self.scribe.keys.current, self._expire, self._measure, self._find_vanished, self._reap_tickets):
             try:
                 await chore()
             except (ApiError, JournalError) as error:
                 log.warning("Housekeeping failed", extra={"chore": chore.__name__, "error": str(error)})
+            except Exception:
+                # It would end the controller, and with it every stop.
+                log.exception("Housekeeping failed", extra={"chore": chore.__name__})
 
     async def _expire(self) -> None:
-        journal = self.scribe.journal
-        if count := await journal.expire(self.scribe.clock() - self.retention):
+        if count := await self.scribe.journal.expire(self.scribe.clock() - self.retention):
             log.info("Journals expired", extra={"count": count})
-        self.scribe.metrics.audit.size.set(await journal.size())
+
+    async def _measure(self) -> None:
+        self.scribe.metrics.audit.size.set(await self.scribe.journal.size())
 
     async def _find_vanished(self) -> None:
         for chain in await self.scribe.journal.unsealed():

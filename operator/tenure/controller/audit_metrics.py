@@ -24,6 +24,10 @@ class AuditMetrics:
         self.limit = Gauge("tenure_journal_limit_bytes", "Bytes that it may use; 0 if any number.", registry=registry)
         owed = Gauge("tenure_journal_owed_entries", "Entries that wait in runs' statuses.", registry=registry)
         owed.set_function(lambda: sum(len(run.journal.owed) for run in cache.runs if run.journal))
+        # On a busy cluster something is always owed, so only the age of a debt shows trouble.
+        Gauge(
+            "tenure_journal_overdue_runs", "Runs whose entries or seal have waited for a minute.", registry=registry
+        ).set_function(self._overdue)
         Gauge(
             "tenure_audit_completeness_ratio",
             "Share of journals that were sealed with nothing missing. One with overdue entries counts against it.",
@@ -35,6 +39,10 @@ class AuditMetrics:
         self._sealed.labels(str(complete).lower()).inc()
 
     def _completeness(self) -> float:
+        total = self._seals.total() + self._overdue()
+        return self._seals[True] / total if total else 1
+
+    def _overdue(self) -> int:
         due = self._clock() - _OVERDUE_AFTER
         overdue = 0
         for run in self._cache.runs:
@@ -42,5 +50,4 @@ class AuditMetrics:
                 owed_since = run.journal.owed[0].time if run.journal.owed else None
                 since = owed_since or (run.status.last_activity if run.status.settled else None)
                 overdue += since is not None and since < due
-        total = self._seals.total() + overdue
-        return self._seals[True] / total if total else 1
+        return overdue

@@ -1,47 +1,75 @@
-"""Every answer that is not a success is `{"message": ...}`, in words fit to show to a user."""
+"""Why a request is refused, in words fit to show to a user. Each group of routes gives them its own shape."""
 
 import logging
+import math
 from http import HTTPStatus
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from tenure.journal.interface import FullError, SealedError, UnavailableError
+from tenure.dialects.call import MalformedError
+from tenure.journal.interface import FullError, HistoryLostError, SealedError, UnavailableError
 from tenure.kube.client import ApiError
 
 _log = logging.getLogger(__name__)
 
 
 class RefusedError(Exception):
-    def __init__(self, status: HTTPStatus, message: str) -> None:
+    def __init__(self, status: int, message: str, code: str = "", retry_after: float | None = None) -> None:
         super().__init__(message)
         self.status = status
+        self.code = code or HTTPStatus(status).phrase.replace(" ", "")
+        self.retry_after = retry_after
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """As the OpenAI and Anthropic SDKs read them."""
+        if self.retry_after is not None:
+            seconds, ms = math.ceil(self.retry_after), math.ceil(self.retry_after * 1000)
+            return {"Retry-After": str(seconds), "Retry-After-Ms": str(ms)}
+        return {"X-Should-Retry": "false"} if self.status < HTTPStatus.INTERNAL_SERVER_ERROR else {}
+
+    def again(self) -> "RefusedError":
+        """A copy, since an exception that is raised twice keeps both tracebacks."""
+        return RefusedError(self.status, str(self), self.code, self.retry_after)
+
+
+def over_budget(message: str) -> RefusedError:
+    return RefusedError(HTTPStatus.PAYMENT_REQUIRED, message, "BudgetExceeded")
+
+
+def refusal_for(error: Exception, request: web.Request) -> RefusedError:
+    """The cause of an outage goes to the log alone: it can name hosts and accounts, and anyone may be asking."""
+    match error:
+        case RefusedError():
+            return error
+        case MalformedError():
+            return RefusedError(HTTPStatus.BAD_REQUEST, str(error))
+        case web.HTTPError():
+            return RefusedError(error.status, f"the gateway cannot serve this request: {error.reason.lower()}")
+        case SealedError():
+            return RefusedError(HTTPStatus.CONFLICT, "the run's journal is sealed and takes nothing more")
+        case HistoryLostError():
+            return RefusedError(HTTPStatus.CONFLICT, "the journal has lost this run's entries, and with them its usage")
+        case FullError():
+            return RefusedError(
+                HTTPStatus.SERVICE_UNAVAILABLE, "the journal is full; raise the chart's journal.maxSize"
+            )
+        case UnavailableError():
+            _log.warning("the journal is unavailable", extra={"error": str(error)})
+            return RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, "the journal is unavailable; try again shortly")
+        case ApiError():
+            _log.warning("a request to the API server failed", extra={"status": error.status, "error": str(error)})
+            message = "the gateway cannot check credentials with the API server; try again shortly"
+            return RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, message)
+    _log.error("a request failed", exc_info=error, extra={"method": request.method, "path": request.path})
+    return RefusedError(HTTPStatus.INTERNAL_SERVER_ERROR, "the gateway failed; its log says why")
 
 
 @web.middleware
 async def in_words(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """The cause of an outage goes to the log alone: it can name hosts and accounts, and anyone may be asking."""
     try:
         return await handler(request)
-    except RefusedError as error:
-        return _answer(error.status, str(error))
-    except web.HTTPError as error:
-        return _answer(error.status, f"the gateway cannot serve this request: {error.reason.lower()}")
-    except SealedError:
-        return _answer(HTTPStatus.CONFLICT, "the run's journal is sealed and takes nothing more")
-    except FullError:
-        return _answer(HTTPStatus.SERVICE_UNAVAILABLE, "the journal is full; raise the chart's journal.maxSize")
-    except UnavailableError as error:
-        _log.warning("the journal is unavailable", extra={"error": str(error)})
-        return _answer(HTTPStatus.SERVICE_UNAVAILABLE, "the journal is unavailable; try again shortly")
-    except ApiError as error:
-        _log.warning("a request to the API server failed", extra={"status": error.status, "error": str(error)})
-        message = "the gateway cannot check credentials with the API server; try again shortly"
-        return _answer(HTTPStatus.SERVICE_UNAVAILABLE, message)
-    except Exception:
-        _log.exception("a request failed", extra={"method": request.method, "path": request.path})
-        return _answer(HTTPStatus.INTERNAL_SERVER_ERROR, "the gateway failed; its log says why")
-
-
-def _answer(status: int, message: str) -> web.Response:
-    return web.json_response({"message": message}, status=status)
+    except Exception as error:
+        refusal = refusal_for(error, request)
+        return web.json_response({"message": str(refusal)}, status=refusal.status)

@@ -17,10 +17,15 @@ def put(tx: Transaction, run: RunRef, digest: str, content: bytes, limit: int | 
     if chain is not None and chain.sealed_at is not None:
         raise SealedError(f"the journal of {run.namespace}/{run.name} is sealed, and takes no more logs or artifacts")
     size = len(content) + _OVERHEAD_BYTES
-    # The last tenth is for entries: the record of what happened matters more than any one log.
-    tx.take(size, None if limit is None else limit - limit // 10)
+    require_room(tx, content, limit)
+    tx.take(size, limit)
     sql = "INSERT INTO journal_blobs (uid, sha256, created_at, used_bytes, content) VALUES (?, ?, ?, ?, ?)"
     tx.db.execute(sql, run.uid, digest, now_ms(), size, content)
+
+
+def require_room(tx: Transaction, content: bytes, limit: int | None) -> None:
+    """The last tenth is for entries: the record of what happened matters more than any one log."""
+    tx.require_room(len(content) + _OVERHEAD_BYTES, None if limit is None else limit - limit // 10)
 
 
 def get(db: Connection, uid: str, digest: str) -> bytes | None:

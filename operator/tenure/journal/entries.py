@@ -18,7 +18,8 @@ _ENTRY_OVERHEAD_BYTES = 256
 _CHAIN_OVERHEAD_BYTES = 1024
 _KEYS_PER_QUERY = 500
 
-_SELECT_CHAINS = "SELECT namespace, name, uid, created_at, seq, hash, sealed_at, outcome FROM journal_chains"
+CHAIN_COLUMNS = "namespace, name, uid, created_at, seq, hash, sealed_at, outcome"
+_SELECT_CHAINS = f"SELECT {CHAIN_COLUMNS} FROM journal_chains"
 
 
 def append(tx: Transaction, run: RunRef, drafts: Sequence[Draft], after: Head | None, limit: int | None) -> Chain:
@@ -59,7 +60,7 @@ def seal(
 
 def find(db: Connection, uid: str) -> Chain | None:
     rows = db.execute(f"{_SELECT_CHAINS} WHERE uid = ?", uid)
-    return _chain(rows[0]) if rows else None
+    return chain_in(rows[0]) if rows else None
 
 
 def newest(db: Connection, namespace: str, name: str | None, limit: int) -> list[Chain]:
@@ -67,11 +68,11 @@ def newest(db: Connection, namespace: str, name: str | None, limit: int) -> list
         ("namespace = ?", [namespace]) if name is None else ("namespace = ? AND name = ?", [namespace, name])
     )
     rows = db.execute(f"{_SELECT_CHAINS} WHERE {where} ORDER BY created_at DESC, uid LIMIT ?", *values, max(limit, 0))
-    return [_chain(row) for row in rows]
+    return [chain_in(row) for row in rows]
 
 
 def unsealed(db: Connection) -> list[Chain]:
-    return [_chain(row) for row in db.execute(f"{_SELECT_CHAINS} WHERE sealed_at IS NULL ORDER BY created_at")]
+    return [chain_in(row) for row in db.execute(f"{_SELECT_CHAINS} WHERE sealed_at IS NULL ORDER BY created_at")]
 
 
 def frame(db: Connection, uid: str) -> tuple[bytes, int, bytes | None] | None:
@@ -132,7 +133,7 @@ def _extend(tx: Transaction, run: RunRef, chain: Chain | None, new: dict[bytes, 
     return Chain(run, from_ms(created_at), head)
 
 
-def _chain(row: Row) -> Chain:
+def chain_in(row: Row) -> Chain:
     namespace, name, uid, created_at, seq, digest, sealed_at, outcome = row
     sealed = None if sealed_at is None else from_ms(sealed_at)
     return Chain(RunRef(namespace, name, uid), from_ms(created_at), Head(seq, digest), sealed, outcome)

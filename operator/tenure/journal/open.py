@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from tenure.journal.database import Database
-from tenure.journal.interface import Journal
 from tenure.journal.sqlite import SQLite
 from tenure.journal.store import Store
 from tenure.journal.workers import Workers
@@ -13,7 +12,7 @@ from tenure.journal.workers import Workers
 @asynccontextmanager
 async def open_journal(
     address: str, *, max_bytes: int | None = None, timeout_seconds: float = 10
-) -> AsyncIterator[Journal]:
+) -> AsyncIterator[Store]:
     """`address` is a PostgreSQL URL or the path of a SQLite file.
 
     Opening touches neither: the first call connects and migrates. A call that the store has not answered within

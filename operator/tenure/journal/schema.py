@@ -46,6 +46,17 @@ MIGRATIONS: list[tuple[str, ...]] = [
             PRIMARY KEY (uid, sha256)
         )""",
     ),
+    (
+        "ALTER TABLE journal_state ADD COLUMN revision BIGINT NOT NULL DEFAULT 0",
+        """CREATE TABLE journal_accounts (
+            uid TEXT PRIMARY KEY,
+            revision BIGINT NOT NULL,
+            lapses_at BIGINT,
+            account {bytes} NOT NULL
+        )""",
+        "CREATE INDEX journal_accounts_by_revision ON journal_accounts (revision)",
+        "CREATE INDEX journal_accounts_with_holds ON journal_accounts (lapses_at) WHERE lapses_at IS NOT NULL",
+    ),
 ]
 
 

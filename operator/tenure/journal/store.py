@@ -10,8 +10,10 @@ from typing import TypeVar
 
 from tenure.api.meta import RunRef
 from tenure.journal import blobs, delivery, entries, retention
+from tenure.journal.accounts import Accounts, write_off
 from tenure.journal.interface import Chain, Draft, Entry, FullError, Head, HistoryLostError, Signer, UnavailableError
 from tenure.journal.times import to_ms
+from tenure.journal.transaction import Transaction
 from tenure.journal.workers import Workers
 
 T = TypeVar("T")
@@ -24,15 +26,18 @@ class Store:
     def __init__(self, workers: Workers, max_bytes: int | None) -> None:
         self._workers = workers
         self._max_bytes = max_bytes
+        self.accounts = Accounts(workers, max_bytes)
 
     async def append(self, run: RunRef, drafts: Sequence[Draft], *, after: Head | None = None) -> Chain:
         offered = tuple(drafts)  # a cancelled caller may reuse its list while the writer still reads it
         return await self._workers.write([run.uid], lambda tx: entries.append(tx, run, offered, after, self._max_bytes))
 
     async def seal(self, run: RunRef, signer: Signer, time: datetime, *, outcome: str, complete: bool) -> Chain:
-        return await self._workers.write(
-            [run.uid], lambda tx: entries.seal(tx, run, signer, time, outcome, complete, self._max_bytes)
-        )
+        def work(tx: Transaction) -> Chain:
+            write_off(tx, run, time, lapsed_only=False)  # so that no sealed chain has a call without a charge
+            return entries.seal(tx, run, signer, time, outcome, complete, self._max_bytes)
+
+        return await self._workers.write([run.uid], work)
 
     async def chain(self, uid: str) -> Chain | None:
         return await self._workers.read(lambda db: entries.find(db, uid))

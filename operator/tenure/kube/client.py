@@ -107,6 +107,19 @@ class Client:
             if not (token := page["metadata"].get("continue")):
                 return
 
+    async def events(self, resource: Resource, version: str, seconds: int) -> AsyncIterator[Json]:
+        """What happens after `version`, in every namespace, for about this long."""
+        query = {"labelSelector": resource.label_selector, "fieldSelector": resource.field_selector}
+        query |= {"watch": "true", "resourceVersion": version, "timeoutSeconds": str(seconds)}
+        async with self._exchange("GET", resource.path(), query, timeout=seconds + 5) as body:
+            rest = b""
+            async for chunk in body.iter_any():
+                *lines, rest = (rest + chunk).split(b"\n")
+                for event in map(json.loads, lines):
+                    if event["type"] == "ERROR":
+                        raise ApiError(event["object"].get("code", 0), event["object"].get("message", ""))
+                    yield event
+
     async def create(self, resource: Resource, body: Json, *, dry_run: bool = False) -> Json:
         """A body without a namespace is of a cluster-scoped kind. A dry run is admitted, but not stored."""
         path = resource.path(body.get("metadata", {}).get("namespace", ""))

@@ -1,9 +1,10 @@
 """The kinds of object that tenure touches, and the part of each kind that it follows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 from tenure.api import names
+from tenure.api.reasons import FINAL_PHASES, Phase
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,16 @@ class Resource:
 
 
 RUNS = Resource(names.GROUP, names.VERSION, names.RUN_PLURAL)
+RUNS_WITH_PODS = replace(
+    RUNS, field_selector=",".join(f"status.phase!={phase}" for phase in (Phase.CREATED, Phase.PAUSED, *FINAL_PHASES))
+)
 JOURNAL_TICKETS = Resource(names.GROUP, names.VERSION, names.TICKET_PLURAL)
 SECRETS = Resource("", "v1", "secrets")
 CONFIG_MAPS = Resource("", "v1", "configmaps")
 PODS = Resource("", "v1", "pods", label_selector=names.RUN_UID_LABEL)
 CLAIMS = Resource("", "v1", "persistentvolumeclaims", label_selector=names.RUN_UID_LABEL)
 QUOTAS = Resource("", "v1", "resourcequotas")
+NETWORK_POLICIES = Resource("networking.k8s.io", "v1", "networkpolicies", label_selector=names.RUN_UID_LABEL)
 DEPLOYMENTS = Resource("apps", "v1", "deployments")
 NODES = Resource("", "v1", "nodes")
 EVENTS = Resource("", "v1", "events", field_selector="type=Warning,involvedObject.kind=Pod,source=kubelet")

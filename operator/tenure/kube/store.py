@@ -60,8 +60,11 @@ class Store(Generic[T]):
         known = self._entries[uid].version if uid in self._entries else 0
         self._set(uid, max(version, known), None)
 
-    async def reconcile_with(self, pages: AsyncIterator[Json]) -> None:
-        """Takes in a full listing, and drops what is not in it: a watch that broke off reports no missed deletion."""
+    async def reconcile_with(self, pages: AsyncIterator[Json]) -> int:
+        """Takes in a full listing, and returns its version.
+
+        What is not in it is dropped, since a watch that broke off reports no missed deletion.
+        """
         listed: set[str] = set()
         listed_at = 0
         async for page in pages:
@@ -76,6 +79,7 @@ class Store(Generic[T]):
         for uid in gone & self._gone_at_last_listing:
             del self._entries[uid]
         self._gone_at_last_listing = gone
+        return listed_at
 
     def _set(self, uid: str, version: int, value: T | None) -> None:
         old = self.get(uid)

@@ -51,7 +51,6 @@ def command(session: Session, name: str, uid: str | None, as_json: bool) -> None
 
 
 def _live_facts(run: Run) -> Json:
-    journal = run.status.get("journal", {})
     return {
         "createdAt": run.metadata["creationTimestamp"],
         "image": run.spec.get("image"),
@@ -61,14 +60,21 @@ def _live_facts(run: Run) -> Json:
         "lease": run.lease,
         "locks": ", ".join(lock["name"] for lock in run.spec.get("locks", ())) or None,
         "workspace": run.status.get("workspace", {}).get("claimName"),
-        "journal": "lost" if journal.get("lost") else "sealed" if journal.get("sealed") else "open",
+        "journal": _journal_state(run.status.get("journal", {})),
     }
+
+
+def _journal_state(journal: Json) -> str:
+    if journal.get("lost") or journal.get("dropped"):
+        return "incomplete"
+    return "sealed" if journal.get("sealed") else "open"
 
 
 def _recorded_facts(entries: list[Entry]) -> Json:
     by_type = {entry.type: entry_json(entry) for entry in entries}
     created = by_type.get(EntryType.RUN_CREATED, {})
     ended = by_type.get(EntryType.RUN_COMPLETED) or by_type.get(EntryType.RUN_FAILED, {})
+    seal = by_type.get(EntryType.JOURNAL_SEALED)
     spec, end = created.get("data", {}), ended.get("data", {})
     return {
         "createdAt": created.get("time"),
@@ -79,7 +85,7 @@ def _recorded_facts(entries: list[Entry]) -> Json:
         "exitCode": end.get("exitCode"),
         "finishedAt": ended.get("time"),
         "lease": f"{end['leaseUsed']} used of {spec.get('lease')}" if "leaseUsed" in end else None,
-        "journal": "sealed" if EntryType.JOURNAL_SEALED in by_type else "open",
+        "journal": "open" if not seal else "sealed" if seal["data"].get("complete") else "incomplete",
     }
 
 

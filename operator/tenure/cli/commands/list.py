@@ -8,6 +8,8 @@ from tenure.cli.runs import Run
 from tenure.cli.session import Session, pass_session
 from tenure.kube.user import Json, RequestError
 
+_CHAINS_LISTED = 1000  # the most that the gateway lists for one namespace
+
 
 @click.command("list")
 @click.option("-A", "--all-namespaces", "everywhere", is_flag=True, help="List the runs of every namespace.")
@@ -38,7 +40,15 @@ def command(session: Session, everywhere: bool, selector: str, deleted: bool, as
 
 def _chains(session: Session, everywhere: bool) -> list[Json]:
     namespaces = _namespaces(session) if everywhere else [session.namespace]
-    return [chain for namespace in namespaces for chain in session.journal.chains(namespace)]
+    found: list[Json] = []
+    for namespace in namespaces:
+        found += (chains := session.journal.chains(namespace))
+        if len(chains) >= _CHAINS_LISTED:
+            output.note(
+                f'warning: only the newest {len(chains)} journals in "{namespace}" are listed; '
+                "older runs can still be read by name"
+            )
+    return found
 
 
 def _namespaces(session: Session) -> list[str]:

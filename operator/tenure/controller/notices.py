@@ -1,0 +1,80 @@
+"""Which of a run's entries each channel is told of, and in what words."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+from tenure.api.config import Channel, Occasion, matches_any
+from tenure.api.entry_types import EntryType
+from tenure.api.journal import OwedEntry
+from tenure.api.money import format_money, to_nanos
+from tenure.api.reasons import Phase, Reason
+from tenure.api.units import format_instant
+from tenure.journal.outbox import Notice
+from tenure.lifecycle.snapshot import Run
+
+_HEADLINES = {
+    Occasion.BUDGET_ALERT: "is nearing its budget",
+    Occasion.PAUSED: "is paused",
+    Occasion.POLICY_VIOLATION: "was stopped for a policy violation",
+    Occasion.FINISHED: "has finished",
+}
+# The other pauses end by themselves.
+_PAUSES_THAT_NEED_SOMEONE = (Reason.REQUESTED, Reason.WAITING_FOR_BUDGET)
+
+_SLACK_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+# Slack also makes links and mentions of bare text: @here, #general, https://host, example.com.
+_LINK_JOINTS = re.compile(r"(?<=[@#:])(?=\S)|(?<=\.)(?=[^\W\d])")
+
+
+def notices(run: Run, owed: Sequence[OwedEntry], channels: Iterable[Channel]) -> list[Notice]:
+    names = (run.status.resolved and run.status.resolved.notify) or ()
+    found = []
+    for channel in channels:
+        if channel.name not in names or not matches_any(run.meta.namespace, channel.namespaces):
+            continue
+        for entry in owed:
+            if occasion := next((each for each in _occasions(entry) if each in channel.events), None):
+                found.append(Notice(channel.name, run.meta.uid, entry.number, _name(run), _body(run, entry, occasion)))
+    return found
+
+
+def inert(words: str) -> str:
+    """One line that looks the same in Slack, but pings nobody and links nowhere. An agent can sway a run's message."""
+    return _LINK_JOINTS.sub("\N{ZERO WIDTH SPACE}", " ".join(words.split())).translate(_SLACK_ESCAPES)
+
+
+def _occasions(entry: OwedEntry) -> tuple[Occasion, ...]:
+    """The most specific first."""
+    phase, reason = entry.data.get("phase"), entry.data.get("reason")
+    match entry.type:
+        case EntryType.BUDGET_ALERT:
+            return (Occasion.BUDGET_ALERT,)
+        case EntryType.PHASE_CHANGED if phase == Phase.PAUSED and reason in _PAUSES_THAT_NEED_SOMEONE:
+            return (Occasion.PAUSED,)
+        case EntryType.RUN_FAILED if reason == Reason.POLICY_VIOLATION:
+            return (Occasion.POLICY_VIOLATION, Occasion.FINISHED)
+        case EntryType.RUN_COMPLETED | EntryType.RUN_FAILED:
+            return (Occasion.FINISHED,)
+        case _:
+            return ()
+
+
+def _name(run: Run) -> str:
+    return f"{run.meta.namespace}/{run.meta.name}"
+
+
+def _body(run: Run, entry: OwedEntry, occasion: Occasion) -> bytes:
+    lines = [f"Run {_name(run)} {_HEADLINES[occasion]}.", entry.message]
+    data: dict[str, object] = {
+        **entry.data,
+        "run": {"namespace": run.meta.namespace, "name": run.meta.name, "uid": run.meta.uid},
+        "message": entry.message,
+    }
+    if usage := run.status.usage:
+        cost = format_money(to_nanos(usage.cost_usd))
+        lines.append(f"Turns: {usage.turns:,}. Tokens: {usage.tokens:,}. Cost: {cost}.")
+        data["usage"] = {"turns": usage.turns, "tokens": usage.tokens, "costUSD": float(usage.cost_usd)}
+    # Slack gives its own meaning to top-level keys such as "channel", so all that varies is under "data".
+    slack = {"text": "\n".join(map(inert, lines)), "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+    return json.dumps({"type": occasion, "timestamp": format_instant(entry.time), "data": data} | slack).encode()

@@ -1,0 +1,72 @@
+"""From a request's token to its attempt. The API server is asked once for each token."""
+
+import asyncio
+from datetime import timedelta
+from http import HTTPStatus
+
+from aiohttp import hdrs, web
+
+from tenure.api import names
+from tenure.gateway.allowance import Bucket
+from tenure.gateway.attempts import Attempt, Attempts
+from tenure.gateway.clock import Clock, Recent
+from tenure.gateway.errors import RefusedError
+from tenure.kube.client import Client
+from tenure.kube.reviews import pod_of_token
+
+_MAX_TOKEN_LENGTH = 8192
+# For each address, so that a sandbox that makes up tokens can neither flood the API server nor lock others out.
+_REVIEWS_A_SECOND = 20
+_SWEEP_ABOVE = 1024
+
+
+class Credentials:
+    def __init__(self, client: Client, attempts: Attempts, clock: Clock) -> None:
+        self._client = client
+        self._attempts = attempts
+        self._pod_uids: dict[str, str] = {}
+        self._sweep_at = _SWEEP_ABOVE
+        self._reviews: dict[str, asyncio.Task[Attempt]] = {}
+        self._buckets = Recent[Bucket](clock, timedelta(minutes=10), capacity=4096)
+
+    async def attempt_of(self, request: web.Request) -> Attempt:
+        token = _token_in(request)
+        if attempt := self._attempts.get(self._pod_uids.get(token, "")):
+            return attempt
+        if token not in self._reviews:
+            self._pay_for_review(request.remote or "")
+            self._reviews[token] = asyncio.create_task(self._review(token))
+        return await asyncio.shield(self._reviews[token])
+
+    def _pay_for_review(self, address: str) -> None:
+        bucket = self._buckets.get(address) or Bucket(_REVIEWS_A_SECOND)
+        self._buckets.put(address, bucket)
+        if wait := bucket.take():
+            message = "too many unknown credentials from this address"
+            raise RefusedError(HTTPStatus.TOO_MANY_REQUESTS, message, retry_after=wait)
+
+    async def _review(self, token: str) -> Attempt:
+        try:
+            caller = await pod_of_token(self._client, token, names.TOKEN_AUDIENCE)
+            if caller is None:
+                message = "this is not the credential of a live attempt; use the one in $TENURE_TOKEN"
+                raise RefusedError(HTTPStatus.UNAUTHORIZED, message)
+            attempt = await self._attempts.of(caller)
+        finally:
+            del self._reviews[token]
+        self._remember(token, caller.uid)
+        return attempt
+
+    def _remember(self, token: str, pod_uid: str) -> None:
+        self._pod_uids[token] = pod_uid
+        if len(self._pod_uids) > self._sweep_at:
+            self._pod_uids = {token: uid for token, uid in self._pod_uids.items() if self._attempts.get(uid)}
+            self._sweep_at = max(_SWEEP_ABOVE, 2 * len(self._pod_uids))
+
+
+def _token_in(request: web.Request) -> str:
+    scheme, _, bearer = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
+    token = request.headers.get("X-Api-Key") or (bearer if scheme.lower() == "bearer" else "")
+    if not 0 < len(token) <= _MAX_TOKEN_LENGTH or not token.isascii():
+        raise RefusedError(HTTPStatus.UNAUTHORIZED, "send $TENURE_TOKEN as a bearer token or as the API key")
+    return token

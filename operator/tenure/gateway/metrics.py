@@ -1,0 +1,43 @@
+"""The gateway's Prometheus metrics. No label is of an agent's choosing, so none can be made to grow without end."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from tenure.dialects.call import Usage
+from tenure.journal.calls import Outcome
+from tenure.rules.amounts import Amount
+
+_OVERHEAD_BUCKETS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        registry = self.registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        by_source = ["run_namespace", "upstream"]  # a scrape would rename a label called namespace
+        self._calls = Counter("tenure_gateway_calls", "Calls that ended.", [*by_source, "outcome"], registry=registry)
+        self._tokens = Counter("tenure_tokens", "Tokens charged.", [*by_source, "kind"], registry=registry)
+        self._spend = Counter("tenure_spend_usd", "US dollars charged.", by_source, registry=registry)
+        self._overruns = Counter(
+            "tenure_gateway_overruns", "Capped calls that used more than they held.", ["upstream"], registry=registry
+        )
+        self.refusals = Counter("tenure_gateway_refusals", "Calls refused or cut off.", ["code"], registry=registry)
+        self.objections = Counter("tenure_tool_objections", "Tool calls stopped.", ["action"], registry=registry)
+        self.open_calls = Gauge("tenure_gateway_open_calls", "Requests of agents under way.", registry=registry)
+        self.overhead = Histogram(
+            "tenure_gateway_overhead_seconds",
+            "From a call's last byte until it is sent on, without any wait for budget.",
+            buckets=_OVERHEAD_BUCKETS,
+            registry=registry,
+        )
+
+    def count_call(self, namespace: str, upstream: str, outcome: Outcome) -> None:
+        self._calls.labels(namespace, upstream, outcome).inc()
+
+    def count_charge(self, namespace: str, upstream: str, charged: Amount, usage: Usage | None) -> None:
+        kinds = {"input": usage.input, "output": usage.output} if usage else {"estimated": charged.tokens}
+        for kind, tokens in kinds.items():
+            self._tokens.labels(namespace, upstream, kind).inc(tokens)
+        self._spend.labels(namespace, upstream).inc(charged.cost / 1e9)
+
+    def count_overrun(self, upstream: str) -> None:
+        self._overruns.labels(upstream).inc()

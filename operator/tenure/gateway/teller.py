@@ -1,0 +1,124 @@
+"""Opens and closes calls in the journal, and sees to it that each one that was opened gets closed."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from contextlib import suppress
+from http import HTTPStatus
+
+from tenacity import AsyncRetrying, retry_if_exception_type, wait_exponential
+
+from tenure.api.meta import RunRef
+from tenure.gateway.attempts import Attempt
+from tenure.gateway.clock import Clock
+from tenure.gateway.errors import RefusedError, over_budget
+from tenure.journal.accounts import HOLD_LIFETIME, Accounts
+from tenure.journal.calls import Closing, Opening, Outcome
+from tenure.journal.interface import JournalError, UnavailableError
+from tenure.rules.account import Halt, Hold, Shortfall, Wait
+
+_log = logging.getLogger(__name__)
+
+_RENEWAL_SECONDS = HOLD_LIFETIME.total_seconds() / 4
+_LOOK_AGAIN_SECONDS = 0.5  # a hold that another gateway settles sets off nothing here
+
+
+class Teller:
+    def __init__(self, accounts: Accounts, clock: Clock) -> None:
+        self._accounts = accounts
+        self._clock = clock
+        self._open: dict[str, RunRef] = {}
+        self._closings: set[asyncio.Task[Halt | None]] = set()
+
+    async def open(self, attempt: Attempt, call: Opening) -> tuple[Hold, str | None]:
+        """Returns once the call may go, with the name of its content. The caller must then close it."""
+        if not (call.demand and attempt.line.locked()) and not isinstance(
+            first := await self._try(attempt, call), Wait
+        ):
+            return first
+        # First come, first served, and only the first in line troubles the journal.
+        async with attempt.line:
+            while True:
+                attempt.changed.clear()
+                if not isinstance(answer := await self._try(attempt, call), Wait):
+                    return answer
+                seconds = (answer.until - self._clock()).total_seconds() if answer.until else _LOOK_AGAIN_SECONDS
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(seconds):
+                        await attempt.changed.wait()
+
+    def close(self, attempt: Attempt, call: Closing) -> asyncio.Task[Halt | None]:
+        """It goes on by itself, through an outage of the journal too."""
+        task = asyncio.create_task(self._close(attempt, call))
+        self._closings.add(task)
+        task.add_done_callback(self._closings.discard)
+        return task
+
+    async def close_before_answering(self, attempt: Attempt, call: Closing) -> None:
+        """For a call that may end the run, or whose answer must not come before its entry."""
+        if halt := await asyncio.shield(self.close(attempt, call)):
+            await attempt.await_stop()
+            raise _halted(halt)
+
+    async def tend_forever(self) -> None:
+        old: set[str] = set()
+        while True:
+            by_run = defaultdict(list)
+            for id in old & self._open.keys():
+                by_run[self._open[id]].append(id)
+            old = set(self._open)
+            try:
+                await asyncio.gather(*(self._accounts.renew(run, ids, self._clock()) for run, ids in by_run.items()))
+                await self._accounts.write_off_lapsed(self._clock())
+            except JournalError as error:
+                _log.warning("holds cannot be renewed", extra={"error": str(error)})
+            await asyncio.sleep(_RENEWAL_SECONDS)
+
+    async def finish(self, seconds: float) -> None:
+        if self._closings:
+            await asyncio.wait(self._closings, timeout=seconds)
+        for task in self._closings:
+            task.cancel()
+
+    async def _try(self, attempt: Attempt, call: Opening) -> tuple[Hold, str | None] | Wait:
+        budget = attempt.budget
+        try:
+            answer, content = await self._accounts.open(attempt.run, call, budget, self._clock(), attempt.head)
+        except (asyncio.CancelledError, UnavailableError):
+            self.close(attempt, Closing(call.id, Outcome.UNSENT))  # It may have been committed all the same.
+            raise
+        match answer:
+            case Hold():
+                self._open[call.id] = attempt.run
+                return answer, content
+            case Wait():
+                return answer
+            case Halt():
+                await attempt.await_stop()
+                raise _halted(answer)
+            case Shortfall():
+                if attempt.budget == budget:
+                    await attempt.await_stop()
+                if attempt.budget == budget:
+                    raise over_budget(f"The budget is spent: {answer.message}")
+                # The call was sized for the old budget, which may have had no cap on tokens or cost.
+                raise RefusedError(
+                    HTTPStatus.CONFLICT, "the budget has just changed; send the call again", retry_after=0
+                )
+
+    async def _close(self, attempt: Attempt, call: Closing) -> Halt | None:
+        try:
+            try:
+                return await self._accounts.close(attempt.run, call, self._clock())
+            except UnavailableError:
+                again = AsyncRetrying(
+                    retry=retry_if_exception_type(UnavailableError), wait=wait_exponential(0.1, max=5)
+                )
+                return await again(lambda: self._accounts.close(attempt.run, call, self._clock()))
+        finally:
+            self._open.pop(call.id, None)
+            attempt.changed.set()
+
+
+def _halted(halt: Halt) -> RefusedError:
+    return RefusedError(HTTPStatus.FORBIDDEN, halt.message, halt.reason)

@@ -1,0 +1,142 @@
+"""Model providers and MCP servers: who may reach which, and the only place where their keys are handled."""
+
+import logging
+import time
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from pathlib import Path
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from multidict import CIMultiDict
+from yarl import URL
+
+from tenure.api.config import Upstream, UpstreamType, matches_any
+from tenure.gateway.errors import RefusedError
+
+_log = logging.getLogger(__name__)
+
+_KEY_LIFETIME_SECONDS = 10  # the kubelet renews a mounted Secret in place
+# Below the 5s after which many servers drop an idle connection. A call that met that would be charged in full.
+_IDLE_SECONDS = 4
+_CONNECT_SECONDS = 10
+_SHORTEST_SECRET = 8  # a placeholder such as "none" must not be blanked out of every answer
+_FAMILIES = ("anthropic-", "mcp-", "x-stainless-")
+_TO_UPSTREAM = {"accept", "user-agent", "openai-beta", "last-event-id", "traceparent", "tracestate"}
+_TO_AGENT = {"content-type", "cache-control", "retry-after", "retry-after-ms", "x-should-retry", "allow"}
+_TO_AGENT_FAMILIES = ("anthropic-ratelimit-", "mcp-", "x-ratelimit-", "openai-processing", "request-id", "x-request-id")
+
+
+class UnsentError(Exception):
+    """No connection was made, so nothing can have been billed."""
+
+
+def session() -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
+        timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS),
+        cookie_jar=aiohttp.DummyCookieJar(),  # one run's cookies must not go with another's calls
+    )
+
+
+class Link:
+    """To one upstream."""
+
+    def __init__(self, upstream: Upstream, http: aiohttp.ClientSession, secrets: Path) -> None:
+        self.upstream = upstream
+        self._http = http
+        self._secret = secrets / upstream.name
+        self._key, self._key_read_at = "", -float(_KEY_LIFETIME_SECONDS)
+        self._url = url = URL(upstream.url)
+        self._urls: dict[str, URL] = {}
+        self._proxy = None if proxy_bypass(url.host or "") else getproxies().get(url.scheme)
+        # OpenAI's newer models refuse max_tokens, and several compatible servers ignore the other.
+        official = (url.host or "").endswith((".openai.com", ".azure.com"))
+        self.limit_field = upstream.limit_field or ("max_completion_tokens" if official else "max_tokens")
+
+    def headers(self, given: Mapping[str, str]) -> CIMultiDict[str]:
+        """Few of the agent's pass: not its token, and none that could pick another account."""
+        headers = CIMultiDict({"Content-Type": "application/json", "Accept-Encoding": "identity"})
+        for name, value in given.items():
+            if (lower := name.lower()) in _TO_UPSTREAM or lower.startswith(_FAMILIES):
+                headers.add(name, value)
+        if key := self._current_key():
+            header = self.upstream.header or ("X-Api-Key" if self.upstream.type is UpstreamType.ANTHROPIC else None)
+            headers[header or "Authorization"] = key if header else f"Bearer {key}"
+        return headers
+
+    async def send(
+        self, method: str, path: str, headers: CIMultiDict[str], body: bytes | None
+    ) -> aiohttp.ClientResponse:
+        try:
+            return await self._http.request(
+                method, self._url_of(path), headers=headers, data=body, allow_redirects=False, proxy=self._proxy
+            )
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
+            _log.warning("an upstream cannot be reached", extra={"upstream": self.upstream.name, "error": str(error)})
+            raise UnsentError from None
+
+    def answer_headers(self, response: aiohttp.ClientResponse) -> dict[str, str]:
+        return {
+            name: value
+            for name, value in response.headers.items()
+            if ((lower := name.lower()) in _TO_AGENT or lower.startswith(_TO_AGENT_FAMILIES))
+            and not (len(self._key) >= _SHORTEST_SECRET and self._key in value)
+        }
+
+    def scrubbed(self, content: bytes) -> bytes:
+        """Servers do quote a key that they refuse."""
+        return content.replace(self._key.encode(), b"[redacted]") if len(self._key) >= _SHORTEST_SECRET else content
+
+    def _url_of(self, path: str) -> URL:
+        """`path` starts with /v1, which the configured URL may have or not, or is empty."""
+        if path and path not in self._urls:
+            base = self._url.path.rstrip("/")
+            versioned = base.endswith("/v1") or (base and self.upstream.type is UpstreamType.OPENAI)
+            whole = base + (path.removeprefix("/v1") if versioned else path)
+            self._urls[path] = self._url.with_path(whole, keep_query=True)
+        return self._urls.get(path, self._url)
+
+    def _current_key(self) -> str:
+        if self.upstream.secret_name and time.monotonic() - self._key_read_at >= _KEY_LIFETIME_SECONDS:
+            self._key, self._key_read_at = self._read_key(), time.monotonic()
+        return self._key
+
+    def _read_key(self) -> str:
+        upstream = self.upstream
+        try:
+            files = [each.name for each in self._secret.iterdir() if not each.name.startswith("..")]
+            (name,) = [upstream.secret_key] if upstream.secret_key else files
+            key = (self._secret / name).read_text().strip()
+        except (OSError, ValueError):
+            key = ""
+        if not (key and key.isascii() and key.isprintable()):
+            wanted = f"the key {upstream.secret_key}" if upstream.secret_key else "exactly one key"
+            message = f"upstream {upstream.name} has no credential: Secret {upstream.secret_name} needs {wanted}"
+            _log.error(message)
+            raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, message, "NoCredential")
+        return key
+
+
+class Upstreams:
+    def __init__(self, upstreams: Sequence[Upstream], http: aiohttp.ClientSession, secrets: Path) -> None:
+        self._links = [Link(upstream, http, secrets) for upstream in upstreams]
+
+    def for_model(self, kind: UpstreamType, namespace: str, model: str) -> Link:
+        granted = self._granted(kind, namespace)
+        for link in granted:
+            if matches_any(model, link.upstream.models):
+                return link
+        what = f"no {kind} upstream that serves this model" if granted else f"no {kind} upstream"
+        message = f"namespace {namespace} is granted {what}; see the chart's upstreams"
+        raise RefusedError(HTTPStatus.FORBIDDEN, message, "NoUpstream")
+
+    def for_tools(self, namespace: str, name: str) -> Link:
+        for link in self._granted(UpstreamType.MCP, namespace):
+            if link.upstream.name == name:
+                return link
+        message = f"namespace {namespace} is granted no MCP upstream of this name; see the chart's upstreams"
+        raise RefusedError(HTTPStatus.FORBIDDEN, message, "NoUpstream")
+
+    def _granted(self, kind: UpstreamType, namespace: str) -> list[Link]:
+        return [e for e in self._links if e.upstream.type is kind and matches_any(namespace, e.upstream.namespaces)]

@@ -1,0 +1,59 @@
+"""The NetworkPolicy of a run in mode GatewayOnly: how it is built, and how the cluster shows it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from tenure.api import names
+from tenure.api.meta import Meta, RunRef
+from tenure.api.model import Json
+from tenure.api.network import Network
+from tenure.sandbox.marks import annotations_for, labels_for, shortened
+
+# The pod's port. A policy sees a connection after the Service has translated it.
+_GATEWAY_PORT = 8081
+_GATEWAY_PODS = {"app.kubernetes.io/name": "tenure", "app.kubernetes.io/component": "controller"}
+_DNS_PODS = {"k8s-app": "kube-dns"}  # CoreDNS has kept this label
+
+
+def policy_name(run: RunRef) -> str:
+    """Always the same for one run, so that creating it twice makes one policy."""
+    return f"{shortened(run.name, 48)}-{run.uid}"
+
+
+def build_policy(run: RunRef, network: Network, home: str) -> Json:
+    """It has no owner reference, or a foreground deletion of the run would open the network to its last hooks."""
+    gateway = {"to": [_pods(home, _GATEWAY_PODS)], "ports": [{"protocol": "TCP", "port": _GATEWAY_PORT}]}
+    dns = {
+        "to": [_pods("kube-system", _DNS_PODS)],
+        "ports": [{"protocol": each, "port": 53} for each in ("UDP", "TCP")],
+    }
+    metadata = {
+        "namespace": run.namespace,
+        "name": policy_name(run),
+        "labels": labels_for(run),
+        "annotations": annotations_for(run),
+    }
+    spec = {
+        # Hooks too, since they run what the agent wrote.
+        "podSelector": {"matchLabels": {names.RUN_UID_LABEL: run.uid}},
+        "policyTypes": ["Ingress", "Egress"],
+        "egress": [gateway, dns, *(rule.to_json() for rule in network.allow)],
+    }
+    return {"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": metadata, "spec": spec}
+
+
+def _pods(namespace: str, labels: dict[str, str]) -> Json:
+    return {
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
+        "podSelector": {"matchLabels": dict(labels)},
+    }
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    meta: Meta
+    run: RunRef
+
+    @classmethod
+    def of(cls, raw: Json) -> Self:
+        return cls(Meta.of(raw), RunRef.of_owner(raw))
