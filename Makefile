@@ -6,7 +6,7 @@ SCRIPTS := .ci/run $(filter-out hack/lib %.Containerfile,$(wildcard hack/*))
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo up down env test unit e2e bench lint generate verify requirements clean
+.PHONY: help demo up down env test unit integration e2e bench lint generate verify requirements clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -20,16 +20,25 @@ up: ## Start a cluster (CLUSTER=kind|local) and install tenure from this checkou
 	hack/deploy
 
 down: ## Remove the cluster
+ifneq ($(CLUSTER),none)
 	hack/cluster down
+endif
 
 env: ## Print the exports for kubectl, helm and the Python tools: eval "$(make -s env)"
 	@hack/env
 
-test: unit e2e ## Run every test
+test: unit integration $(if $(filter none,$(CLUSTER)),,e2e) ## Run every test; with CLUSTER=none, all but e2e
+ifeq ($(CLUSTER),none)
+	@echo "CLUSTER=none: the e2e tests were left out, so nothing has run in a pod."
+endif
 
-unit: $(VENV) ## Run the tests that need no cluster
+unit: $(VENV) ## Run the tests that need no Kubernetes
 	@hack/tools gcc musl-gcc helm postgres prometheus
-	hack/env pytest -m "not cluster" -n 2
+	hack/env pytest -m "not cluster and not integration" -n 2
+
+integration: $(VENV) ## Run the tests on an API server and etcd of their own, without pods
+	@hack/tools etcd git helm kube-apiserver musl-gcc postgres tini
+	hack/env pytest tests/integration
 
 e2e: $(VENV) up ## Run the tests on the cluster
 	hack/images postgres

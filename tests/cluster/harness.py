@@ -27,6 +27,9 @@ _GROUPS = {
     "journaltickets": "apis/tenure.dev/v1alpha1",
     "lockledgers": "apis/tenure.dev/v1alpha1",
     "deployments": "apis/apps/v1",
+    "networkpolicies": "apis/networking.k8s.io/v1",
+    "roles": "apis/rbac.authorization.k8s.io/v1",
+    "rolebindings": "apis/rbac.authorization.k8s.io/v1",
     "validatingwebhookconfigurations": "apis/admissionregistration.k8s.io/v1",
 }
 
@@ -80,8 +83,8 @@ def outcome(run):
     return f"{run.status.phase}/{run.status.reason}"
 
 
-def shell(*command, stdin=None, check=True):
-    done = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=240, check=False)
+def shell(*command, stdin=None, check=True, env=None):
+    done = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=240, check=False, env=env)
     assert not check or done.returncode == 0, f"{command} failed: {done.stderr}"
     return done
 
@@ -101,15 +104,18 @@ def read_on_node(path):
 class Api:
     """The objects of one namespace, or those of none."""
 
-    def __init__(self, namespace=None):
+    def __init__(self, namespace=None, kubeconfig=None):
         configuration = client.Configuration()
-        config.load_kube_config(client_configuration=configuration)
+        config.load_kube_config(kubeconfig and str(kubeconfig), client_configuration=configuration)
+        configuration.proxy = None  # it is on loopback
         self._host = configuration.host
         self._http = client.ApiClient(configuration).rest_client.pool_manager
+        token = configuration.get_api_key_with_prefix("BearerToken")
+        self._login = {"Authorization": token} if token else {}
         self.namespace = namespace
 
     def request(self, method, path, body=None, content_type="application/json"):
-        headers = {"Content-Type": content_type}
+        headers = {"Content-Type": content_type, **self._login}
         answer = self._http.request(method, self._host + path, body=body and json.dumps(body), headers=headers)
         is_json = answer.headers.get("Content-Type") == "application/json"
         content = json.loads(answer.data, object_hook=Fields) if is_json else answer.data.decode()
@@ -170,6 +176,9 @@ class Team(Api):
         run = self.until(is_settled, "finished and cleaned up", name)
         assert condition(run, "CleanedUp").reason == cleanup, condition(run, "CleanedUp").message
         return run
+
+    def sealed(self, name="run"):
+        return self.until(lambda run: run.status.journal.sealed is True, "sealed", name)
 
     def is_gone(self, name="run"):
         eventually(lambda: not self.run(name), f"{name} to be gone")

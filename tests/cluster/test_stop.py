@@ -24,7 +24,8 @@ def test_cancelling_works_in_every_phase_any_number_of_times(team, spec, reason)
     team.desire("Cancelled")
     run = team.ends()
     assert (outcome(run), run.status.stop.reason, team.processes()) == ("Aborted/Cancelled", "Cancelled", 0)
-    assert team.desire("Cancelled").status == run.status
+    sealed = team.sealed()
+    assert team.desire("Cancelled").status == sealed.status
 
 
 @pytest.mark.parametrize(("spec", "reason"), PHASES)

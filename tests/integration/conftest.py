@@ -1,0 +1,57 @@
+import contextlib
+import secrets
+import signal
+from pathlib import Path
+
+import pytest
+
+from tests.integration.harness import Bed, Team
+
+HERE = Path(__file__).parent
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if HERE in item.path.parents:
+            item.add_marker(pytest.mark.integration)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    given = getattr(item, "funcargs", {})
+    if report.failed and (bed := given.get("bed")):
+        report.sections += [(str(program.log), program.log.read_text()[-3000:]) for program in bed.release.programs]
+        if team := given.get("team"):
+            report.sections.append(("runs", str([run.status for run in team.list("agentruns")])[:8000]))
+    return report
+
+
+@pytest.fixture(scope="session")
+def bed(tmp_path_factory):
+    with contextlib.ExitStack() as exits:
+        # Taken like Ctrl-C, after which pytest still tears down.
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            exits.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
+        yield Bed(tmp_path_factory.mktemp("bed"), exits)
+
+
+@contextlib.contextmanager
+def new_team(bed):
+    team = Team(bed, f"test-{secrets.token_hex(4)}")
+    yield team
+    assert not bed.node.failures, bed.node.failures[0]
+    team.clear()
+
+
+@pytest.fixture
+def team(bed):
+    with new_team(bed) as team:
+        yield team
+
+
+@pytest.fixture
+def other_team(bed):
+    with new_team(bed) as team:
+        yield team

@@ -1,0 +1,86 @@
+"""Puts the bed together, and drives it as tests/cluster drives a cluster."""
+
+import contextlib
+import json
+from pathlib import Path
+
+from tests.cluster import harness as cluster
+from tests.cluster.harness import SYSTEM, Fields, RefusedError, eventually, shell
+from tests.integration.control_plane import ControlPlane
+from tests.integration.node import Node
+from tests.integration.processes import LOOPBACK, bare_environment, free_port
+from tests.integration.providers import Providers
+from tests.integration.release import Release
+from tests.integration.servers import front, serving
+
+# Every test agent ends by itself within two minutes, whatever tenure does.
+HANG = "sleep 120"
+STUBBORN = "trap '' TERM; sleep 120"
+
+
+class Bed:
+    """`exits` is given the end of each part as soon as that part has started."""
+
+    def __init__(self, folder, exits):
+        self.folder = folder
+        self.providers = Providers(folder / "providers", exits)
+        self.plane = ControlPlane(folder / "control-plane", exits)
+        self.node = Node(self.plane, folder / "node", exits)
+        self.release = Release(self.plane, self.node.claims, {}, folder / "release", exits)
+        self.controller, self.gateway = self.release.controller, self.release.gateway
+
+        port = free_port()
+        self.cli_kubeconfig = self.plane.kubeconfig("cli", url=f"https://{LOOPBACK}:{port}")
+        applications = {self.node.port: self.node.application(), port: front(self.plane, self.gateway.url)}
+        exits.enter_context(serving(self.plane.serving_tls(), applications))
+
+        self.plane.new_namespace(SYSTEM)
+        for name, data in self.providers.secrets().items():
+            self.release.api.create("secrets", name, stringData=data)
+        self.release.install()
+        self.providers.await_ready()
+        eventually(self._tickets_are_guarded, "the admission policy to take effect")
+
+    def _tickets_are_guarded(self):
+        kind = {"apiVersion": "tenure.dev/v1alpha1", "kind": "JournalTicket"}
+        try:
+            self.release.api.create("journaltickets", "canary", "dryRun=All", spec={"namespace": SYSTEM}, **kind)
+        except RefusedError as error:
+            return "in force" in str(error)
+        return False
+
+
+class Team(cluster.Team):
+    def __init__(self, bed, namespace):
+        bed.plane.new_namespace(namespace)
+        super().__init__(namespace, bed.plane.admin)
+        self._bed = bed
+        self.cli_environment = bare_environment(KUBECONFIG=bed.cli_kubeconfig, HOME=bed.folder)
+
+    def tenure(self, *arguments, **options):
+        return shell("tenure", "--namespace", self.namespace, *arguments, env=self.cli_environment, **options)
+
+    def history(self, name="run"):
+        self.sealed(name)
+        export = self.tenure("export", name).stdout
+        self.tenure("verify", "-", stdin=export)
+        return [json.loads(line, object_hook=Fields) for line in export.splitlines()[1:-1]]
+
+    def volume_dir(self, name="run"):
+        claim = self.get("persistentvolumeclaims", self.run(name).status.workspace.claimName)
+        return self._bed.node.claims / claim.metadata.uid
+
+    def holders(self):
+        return [holder.run for holder in self._bed.release.api.get("lockledgers", self.namespace).spec.holders]
+
+    def processes(self, name="run"):
+        mark, count = f"TEST_MARK={self._mark(name)}".encode(), 0
+        for environ in Path("/proc").glob("[0-9]*/environ"):
+            with contextlib.suppress(OSError):
+                count += mark in environ.read_bytes().split(b"\0")
+        return count
+
+    def clear(self):
+        """Nothing here would empty a deleted namespace."""
+        self.request("DELETE", self.path("agentruns"))
+        eventually(lambda: not self.list("agentruns") and not self.list("pods"), "the test's runs to go")

@@ -1,0 +1,98 @@
+"""Child processes that are ended by PID, with all that they started."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.cluster.harness import eventually
+
+LOOPBACK = "127.0.0.1"
+PATIENCE_SECONDS = 60
+
+_ports_given = set()
+
+
+def free_port():
+    while True:
+        with socket.create_server((LOOPBACK, 0)) as listener:
+            port = listener.getsockname()[1]
+        if port not in _ports_given:
+            _ports_given.add(port)
+            return port
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+def bare_environment(**variables):
+    """Nothing of the caller's but PATH: no proxy, no key and no kubeconfig."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return {"PATH": path, "LANG": "C.UTF-8", "PYTHONUNBUFFERED": "1"} | {
+        name: str(value) for name, value in variables.items()
+    }
+
+
+class Process:
+    """It leads a session of its own, and is reaped only by `end`, so until then no stranger can have that number."""
+
+    def __init__(self, command, log, env, cwd=None):
+        self.log = log
+        with log.open("ab") as output:
+            self._child = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=env,
+                cwd=cwd,
+                start_new_session=True,
+            )
+
+    @property
+    def alive(self):
+        unreaped = self._child.returncode is None
+        return unreaped and not os.waitid(os.P_PID, self._child.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+
+    def signal(self, number):
+        if self.alive:
+            os.kill(self._child.pid, number)
+
+    def wait_until(self, probe, what):
+        def check():
+            assert self.alive, f"{self._child.args[0]} ended:\n{self.log.read_text()[-3000:]}"
+            return probe()
+
+        eventually(check, what, PATIENCE_SECONDS)
+
+    def stop(self):
+        self.signal(signal.SIGTERM)
+        try:
+            eventually(lambda: not self.alive, f"{self._child.args[0]} to stop", PATIENCE_SECONDS)
+        finally:
+            self.end()
+        return self._child.returncode
+
+    def end(self):
+        """Kills what is left of its session, and gives its exit code as a shell would."""
+        killed = set()
+        while self._child.returncode is None and (found := self._session() - killed):
+            for pid in found:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+            killed |= found
+        code = self._child.wait()
+        return code if code >= 0 else 128 - code
+
+    def _session(self):
+        members = set()
+        for entry in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(ProcessLookupError):
+                if os.getsid(int(entry.name)) == self._child.pid:
+                    members.add(int(entry.name))
+        return members

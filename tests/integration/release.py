@@ -1,0 +1,124 @@
+"""The real chart, installed by Helm, and the containers of its Deployment as ordinary processes."""
+
+import contextlib
+import json
+import shutil
+import signal
+
+import urllib3
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.cluster.harness import ROOT, SYSTEM, shell
+from tests.integration.container import Container, token_of
+from tests.integration.processes import LOOPBACK, Process, bare_environment, free_port
+from tests.watchdog.harness import build
+
+_ENTRYPOINT = "tenure-controller"  # the image's
+
+
+class Program:
+    """One container. It keeps its ports and its log through restarts."""
+
+    def __init__(self, name, release, port_flags):
+        self.name = name
+        self.log = release.folder / f"{name}.log"
+        self.ports = {flag: free_port() for flag in port_flags}
+        self.url = f"http://{LOOPBACK}:{self.ports['--port']}"
+        self.flags = [f"--host={LOOPBACK}", *(f"{flag}={port}" for flag, port in self.ports.items())]
+        self._release = release
+        self._process = None
+
+    def launch(self):
+        spec, container = self._release.container(self.name)
+        # Of a flag that is given twice, the last counts.
+        command = [*([] if spec.command else [_ENTRYPOINT]), *container.command, *self.flags]
+        self._probe = spec.readinessProbe.httpGet.path
+        self._process = Process(command, self.log, container.env | self._release.login(), self._release.folder)
+
+    def await_ready(self):
+        def is_ready():
+            with contextlib.suppress(urllib3.exceptions.HTTPError):
+                return urllib3.request("GET", self.url + self._probe, retries=False, timeout=5).status == 200
+            return False
+
+        self._process.wait_until(is_ready, f"the {self.name} to be ready")
+
+    def start(self):
+        self.launch()
+        self.await_ready()
+
+    def stop(self):
+        assert self._process.stop() in (0, -signal.SIGTERM), self.log.read_text()[-3000:]
+
+    def kill(self):
+        if self._process:
+            self._process.end()
+
+    @contextlib.contextmanager
+    def killed(self):
+        self.kill()
+        try:
+            yield
+        finally:
+            self.start()
+
+    def metric(self, name, **labels):
+        """The sum of the samples that have these labels."""
+        port = self.ports.get("--metrics-port", self.ports["--port"])
+        text = urllib3.request("GET", f"http://{LOOPBACK}:{port}/metrics", timeout=30).data.decode()
+        samples = (sample for family in text_string_to_metric_families(text) for sample in family.samples)
+        return sum(each.value for each in samples if each.name == name and labels.items() <= each.labels.items())
+
+
+class Release:
+    def __init__(self, plane, claims, values, folder, exits):
+        self.folder = folder
+        self.api = plane.api(SYSTEM)
+        self._plane, self._claims, self._values = plane, claims, values
+
+        programs = folder / "programs"
+        programs.mkdir(parents=True)
+        shutil.copy(shutil.which("tini"), programs)
+        build(programs / "watchdog")
+        self.gateway = Program("gateway", self, ["--port"])
+        self.controller = Program("controller", self, ["--port"])
+        self.controller.flags += [f"--programs={programs}"]
+        self.programs = self.controller, self.gateway
+        for program in self.programs:
+            exits.callback(program.kill)
+
+    def install(self, **more_values):
+        """Or upgrade. Like the Deployment, it stops the old processes before it starts the new."""
+        values = json.dumps(self._values | more_values)
+        env = bare_environment(KUBECONFIG=self._plane.admin, HOME=self.folder)
+        command = ["helm", "upgrade", "--install", "tenure", ROOT / "charts/tenure", f"--namespace={SYSTEM}"]
+        shell(*command, "--reset-values", "--values=-", stdin=values, env=env)
+        for program in self.programs:
+            program.kill()
+        for program in self.programs:
+            program.launch()
+        for program in self.programs:
+            program.await_ready()
+
+    @contextlib.contextmanager
+    def installed_with(self, **values):
+        try:
+            self.install(**values)
+            yield
+        finally:
+            self.install()
+
+    def container(self, name):
+        pod = self._pod()
+        (spec,) = (each for each in pod.spec.containers if each.name == name)
+        return spec, Container(self.api, pod, spec, self.folder / name, self._claims, {})
+
+    def login(self):
+        token = token_of(self.api, self._pod().spec.serviceAccountName, expirationSeconds=24 * 3600)
+        return {"KUBECONFIG": str(self._plane.kubeconfig("tenure", token))}
+
+    def _pod(self):
+        """A dry run, which shows that the namespace's Pod Security Standard admits it."""
+        template = self.api.get("deployments", "tenure").spec.template
+        spec = template.spec | {"automountServiceAccountToken": False}
+        return self.api.create("pods", "tenure", "dryRun=All", template.metadata, spec=spec)
