@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import secrets
 import signal
 import socket
 import time
@@ -90,6 +91,27 @@ async def test_no_error_shows_the_password(address, tmp_path):
         with pytest.raises(UnavailableError) as caught:
             await journal.size()
     assert "hunter2" not in "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "query", "env"),
+    [
+        ("SQL_ASCII", "", {}),
+        ("LATIN1", "", {}),
+        ("UTF8", "&client_encoding=SQL_ASCII", {}),
+        ("UTF8", "&options=-cclient_encoding%3DSQL_ASCII", {}),
+        ("UTF8", "", {"PGCLIENTENCODING": "SQL_ASCII"}),
+    ],
+)
+async def test_no_encoding_of_postgres_changes_what_comes_back(postgres, monkeypatch, encoding, query, env):
+    database = f"test_{secrets.token_hex(4)}"
+    postgres.sql(f"CREATE DATABASE {database} ENCODING '{encoding}' TEMPLATE template0")
+    for name, value in env.items():
+        monkeypatch.setenv(name, value)
+    async with open_journal(f"{postgres.server.address}&dbname={database}{query}") as journal:
+        await journal.append(RUN, [draft("é 漢 🙂")])
+        assert (await journal.chain(RUN.uid)).run == RUN
+        assert await verified_messages(journal) == ["é 漢 🙂"]
 
 
 async def test_a_closed_journal_says_so(sqlite):

@@ -46,6 +46,8 @@ class PostgreSQL:
             "keepalives_idle": 30,
             "tcp_user_timeout": seconds * 1000,
             **given,
+            # The default is the database's own, and under SQL_ASCII psycopg gives text as bytes.
+            "client_encoding": "UTF8",
         }
         return PostgreSQLConnection(psycopg.connect(autocommit=True, **settings), self._patience_seconds)
 
