@@ -70,6 +70,26 @@ def test_mistakes_are_told_in_words(cluster, tenure, arguments, code, words):
     assert words in result.err
 
 
+@pytest.mark.parametrize(
+    ("listed", "arguments", "words"),
+    [
+        ("absent", "list", "$KUBECONFIG names only missing or empty files (absent)"),
+        ("absent:empty", "export run", "$KUBECONFIG names only missing or empty files (absent:empty)"),
+        ("absent", "list --context team", "need a kubeconfig, but $KUBECONFIG names only"),
+        ("kubeconfig", "list --kubeconfig empty", "the kubeconfig empty is empty"),
+        ("", "list", "~/.kube/config is missing or empty"),
+    ],
+)
+def test_a_kubeconfig_that_is_not_there_is_named(tenure, monkeypatch, listed, arguments, words):
+    Path("empty").touch()
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    monkeypatch.setenv("KUBECONFIG", listed)
+    monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
+    result = tenure(*arguments.split())
+    assert result[:2] == (1, "")
+    assert words in result.err
+
+
 def test_a_server_that_does_not_answer(cluster, tenure):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

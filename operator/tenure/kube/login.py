@@ -50,14 +50,22 @@ def _configure(configuration: Configuration, flags: Flags) -> tuple[str, Mapping
     if files := _kubeconfigs(flags):
         return _from_kubeconfigs(configuration, files, flags)
     if flags.context or flags.cluster or flags.user:
-        raise LoginError("--context, --cluster and --user need a kubeconfig; set $KUBECONFIG or pass --kubeconfig")
+        raise LoginError(f"--context, --cluster and --user need a kubeconfig, but {_why_none(flags)}")
     if flags.server:
         configuration.host = _url(flags.server)
         return "default", {}
     if "KUBERNETES_SERVICE_HOST" in os.environ:
         load_incluster_config(configuration)
         return _POD_NAMESPACE.read_text().strip(), {}
-    raise LoginError("found no kubeconfig; set $KUBECONFIG or pass --kubeconfig")
+    raise LoginError(_why_none(flags))
+
+
+def _why_none(flags: Flags) -> str:
+    if flags.kubeconfig:
+        return f"the kubeconfig {flags.kubeconfig} is empty; check --kubeconfig"
+    if listed := os.environ.get("KUBECONFIG"):
+        return f"$KUBECONFIG names only missing or empty files ({listed}); correct it or pass --kubeconfig"
+    return "~/.kube/config is missing or empty; set $KUBECONFIG or pass --kubeconfig"
 
 
 def _kubeconfigs(flags: Flags) -> list[str]:
