@@ -1,0 +1,71 @@
+"""The record of a run, read with the CLI through the gateway, under the real RBAC."""
+
+import json
+
+import psycopg
+
+from tests.cluster.harness import eventually, outcome
+from tests.integration.harness import HANG
+from tests.journal.harness import Server
+
+
+def test_a_deleted_run_keeps_its_record_and_its_export_verifies_offline(team, tmp_path):
+    team.submit("seq 5000")
+    head = team.sealed().status.journal.head
+    export = team.tenure("export", "run").stdout
+    assert json.loads(export.splitlines()[-2])["hash"] == head.hash
+    team.delete("agentruns", "run")
+    team.is_gone()
+    assert team.tenure("logs", "run").stdout.split() == [str(number) for number in range(1, 5001)]
+    assert team.tenure("export", "run").stdout == export
+
+    (tmp_path / "keys.pem").write_text(team.tenure("keys").stdout)
+    offline = ("verify", "-", "--key", tmp_path / "keys.pem", "--kubeconfig", tmp_path / "none")
+    team.tenure(*offline, stdin=export)
+    assert team.tenure(*offline, stdin=export.replace("Succeeded", "Failed"), check=False).returncode == 1
+
+
+def test_a_user_reads_only_the_namespaces_that_rbac_gives_them(team, other_team):
+    for each in (team, other_team):
+        each.submit("echo private")
+    for each in (team, other_team):
+        each.sealed()
+    rule = {"apiGroups": ["tenure.dev"], "resources": ["agentruns"], "verbs": ["get", "list", "watch"]}
+    team.create("roles", "reader", rules=[rule])
+    user = f"reader-of-{team.namespace}"
+    subjects = [{"kind": "User", "name": user}]
+    team.create("rolebindings", "reader", roleRef={"kind": "Role", "name": "reader"}, subjects=subjects)
+    eventually(lambda: team.tenure("list", "--as", user, check=False).returncode == 0, "the binding to take effect")
+
+    assert team.tenure("logs", "run", "--as", user).stdout == "private\n"
+    # `list --deleted` asks the journal first, so it is the ticket that is refused there.
+    for command, words in ((("export", "run"), "forbidden"), (("list", "--deleted"), "may not read its journals")):
+        refused = other_team.tenure(*command, "--as", user, check=False)
+        assert (refused.returncode, refused.stdout) == (1, "")
+        assert words in refused.stderr
+
+
+def test_on_postgresql_an_outage_delays_no_stop_and_what_is_owed_arrives_once(team, bed, request):
+    server = Server()
+    request.addfinalizer(server.remove)
+    server.start()
+    with psycopg.connect(server.address, autocommit=True) as db:
+        # What initdb chooses where no locale is set, as in many containers.
+        db.execute("CREATE DATABASE journal ENCODING 'SQL_ASCII' TEMPLATE template0")
+    bed.release.api.create("secrets", team.namespace, stringData={"uri": f"{server.address}&dbname=journal"})
+
+    with bed.release.installed_with(journal={"postgres": {"secretName": team.namespace}}):
+        team.submit(f"echo last words; {HANG}", workspace={}, locks=[{"name": "db"}])
+        team.says("last words")
+        team.until(lambda run: run.status.journal.head, "journalled")
+        server.stop()
+        team.desire("Cancelled")
+        run = team.ends()
+        assert (outcome(run), team.pods(), team.holders()) == ("Aborted/Cancelled", [], [])
+        assert (run.status.journal.sealed, bool(run.status.journal.owed)) == (False, True)
+
+        with bed.controller.killed():
+            server.start()
+        assert len(team.history()) == run.status.journal.issued + 1
+        assert team.tenure("logs", "run").stdout == "last words\n"
+        team.clear()
