@@ -41,6 +41,14 @@ spec:
       type: string
       jsonPath: .status.lease.used
       priority: 1
+    - name: Turns
+      type: integer
+      jsonPath: .status.usage.turns
+      priority: 1
+    - name: USD
+      type: number
+      jsonPath: .status.usage.costUSD
+      priority: 1
     - name: Pod
       type: string
       jsonPath: .status.podName
@@ -574,8 +582,8 @@ spec:
                         ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''1000ms'') && t <= timestamp(0)
                         + duration(''31536000000ms''))'
                 type: object
-                description: A claim that keeps /workspace and $HOME across attempts. Artifacts and all hooks but cleanup
-                  imply one.
+                description: A claim that keeps /workspace and $HOME across attempts. Artifacts, all hooks but cleanup, and
+                  a budget that pauses imply one.
               locks:
                 items:
                   properties:
@@ -1434,6 +1442,198 @@ spec:
                 maxItems: 16
                 type: array
                 description: Channels, named in the chart's values, to tell of budget alerts, pauses, violations and the end.
+              network:
+                properties:
+                  mode:
+                    enum:
+                    - Open
+                    - GatewayOnly
+                    type: string
+                    description: 'GatewayOnly closes the run''s pods to all but the gateway and DNS, if the cluster enforces
+                      NetworkPolicy. Default: Open.'
+                  allow:
+                    description: More that they may reach under GatewayOnly, as egress rules of a NetworkPolicy.
+                    items:
+                      properties:
+                        to:
+                          items:
+                            properties:
+                              ipBlock:
+                                properties:
+                                  cidr:
+                                    description: The addresses, such as 10.1.0.0/16.
+                                    maxLength: 43
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must be a network such as 10.1.0.0/16, with no bits set beyond its prefix
+                                      rule: isCIDR(self) && cidr(self).ip() == cidr(self).masked().ip()
+                                  except:
+                                    items:
+                                      maxLength: 43
+                                      type: string
+                                      x-kubernetes-validations:
+                                      - message: must be a network such as 10.1.0.0/16, with no bits set beyond its prefix
+                                        rule: isCIDR(self) && cidr(self).ip() == cidr(self).masked().ip()
+                                    maxItems: 16
+                                    type: array
+                                    description: Networks inside it to leave out.
+                                required:
+                                - cidr
+                                type: object
+                                x-kubernetes-validations:
+                                - fieldPath: .except
+                                  message: must be smaller networks inside cidr
+                                  rule: '!has(self.except) || !isCIDR(self.cidr) || self.except.all(hole, !isCIDR(hole) ||
+                                    (cidr(self.cidr).containsCIDR(hole) && cidr(hole).prefixLength() > cidr(self.cidr).prefixLength()))'
+                                description: A range of addresses.
+                              namespaceSelector:
+                                properties:
+                                  matchLabels:
+                                    additionalProperties:
+                                      maxLength: 63
+                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                      type: string
+                                    maxProperties: 8
+                                    type: object
+                                    x-kubernetes-validations:
+                                    - message: keys must look like name or example.com/name, with a name of at most 63 characters
+                                      rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                                    description: Labels that must have these values.
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          description: The label to look at.
+                                          maxLength: 317
+                                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                          type: string
+                                        operator:
+                                          description: How it relates to the values.
+                                          enum:
+                                          - In
+                                          - NotIn
+                                          - Exists
+                                          - DoesNotExist
+                                          type: string
+                                        values:
+                                          items:
+                                            maxLength: 63
+                                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                            type: string
+                                          maxItems: 16
+                                          type: array
+                                          description: The values to compare with.
+                                      required:
+                                      - key
+                                      - operator
+                                      type: object
+                                      x-kubernetes-validations:
+                                      - fieldPath: .values
+                                        message: In and NotIn need values, and Exists and DoesNotExist take none
+                                        rule: (self.operator == 'In' || self.operator == 'NotIn') == (has(self.values) &&
+                                          size(self.values) > 0)
+                                    maxItems: 8
+                                    type: array
+                                    description: Requirements on labels, all of which must hold.
+                                type: object
+                                description: Namespaces, by label. Unset means the run's, and empty means all.
+                              podSelector:
+                                properties:
+                                  matchLabels:
+                                    additionalProperties:
+                                      maxLength: 63
+                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                      type: string
+                                    maxProperties: 8
+                                    type: object
+                                    x-kubernetes-validations:
+                                    - message: keys must look like name or example.com/name, with a name of at most 63 characters
+                                      rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                                    description: Labels that must have these values.
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          description: The label to look at.
+                                          maxLength: 317
+                                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                          type: string
+                                        operator:
+                                          description: How it relates to the values.
+                                          enum:
+                                          - In
+                                          - NotIn
+                                          - Exists
+                                          - DoesNotExist
+                                          type: string
+                                        values:
+                                          items:
+                                            maxLength: 63
+                                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                            type: string
+                                          maxItems: 16
+                                          type: array
+                                          description: The values to compare with.
+                                      required:
+                                      - key
+                                      - operator
+                                      type: object
+                                      x-kubernetes-validations:
+                                      - fieldPath: .values
+                                        message: In and NotIn need values, and Exists and DoesNotExist take none
+                                        rule: (self.operator == 'In' || self.operator == 'NotIn') == (has(self.values) &&
+                                          size(self.values) > 0)
+                                    maxItems: 8
+                                    type: array
+                                    description: Requirements on labels, all of which must hold.
+                                type: object
+                                description: Pods in those namespaces, by label. Unset or empty means all.
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs either ipBlock, or one or both of podSelector and namespaceSelector
+                              rule: has(self.ipBlock) != (has(self.podSelector) || has(self.namespaceSelector))
+                          maxItems: 16
+                          type: array
+                          description: Destinations. Unset or empty means all.
+                        ports:
+                          items:
+                            properties:
+                              protocol:
+                                enum:
+                                - TCP
+                                - UDP
+                                - SCTP
+                                type: string
+                                description: The protocol. Unset means TCP.
+                              port:
+                                maxLength: 15
+                                maximum: 65535
+                                minimum: 1
+                                pattern: ^([0-9]+-?)*[a-z](-?[a-z0-9])*$
+                                x-kubernetes-int-or-string: true
+                                description: A port's number, or its name on the pod. Unset means all.
+                              endPort:
+                                maximum: 65535
+                                minimum: 1
+                                type: integer
+                                description: The last port of a range that starts at port.
+                            type: object
+                            x-kubernetes-validations:
+                            - fieldPath: .endPort
+                              message: needs a port that is a number, and not above it
+                              rule: '!has(self.endPort) || (has(self.port) && type(self.port) == int && self.port <= self.endPort)'
+                          maxItems: 16
+                          type: array
+                          description: Ports. Unset or empty means all.
+                      type: object
+                    maxItems: 16
+                    type: array
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .allow
+                  message: needs mode GatewayOnly, since Open allows everything
+                  rule: '!has(self.allow) || size(self.allow) == 0 || (has(self.mode) && self.mode == ''GatewayOnly'')'
+                description: What the run's pods may reach. Unset means whatever the cluster allows.
               pod:
                 properties:
                   labels:
@@ -2713,6 +2913,9 @@ spec:
             - fieldPath: .notify
               message: cannot change after creation; make a new run
               rule: 'has(self.notify) ? has(oldSelf.notify) && self.notify == oldSelf.notify : !has(oldSelf.notify)'
+            - fieldPath: .network
+              message: cannot change after creation; make a new run
+              rule: 'has(self.network) ? has(oldSelf.network) && self.network == oldSelf.network : !has(oldSelf.network)'
             - fieldPath: .pod
               message: cannot change after creation; make a new run
               rule: 'has(self.pod) ? has(oldSelf.pod) && self.pod == oldSelf.pod : !has(oldSelf.pod)'
@@ -2838,6 +3041,15 @@ spec:
                 type: object
                 description: What has been spent through the gateway. While the agent works, it lags the journal by a few
                   seconds.
+              unmetered:
+                items:
+                  enum:
+                  - OpenAI
+                  - Anthropic
+                  type: string
+                maxItems: 2
+                type: array
+                description: SDKs that the run gave a key or an address of its own. No budget or tool rule reaches their calls.
               stop:
                 properties:
                   reason:
@@ -2964,6 +3176,20 @@ spec:
                 - claimUID
                 type: object
                 description: The claim that holds /workspace and $HOME.
+              network:
+                properties:
+                  policyName:
+                    description: Name of the NetworkPolicy.
+                    maxLength: 317
+                    type: string
+                  deletedAt:
+                    format: date-time
+                    type: string
+                    description: When it was seen to be gone, after the run's end.
+                required:
+                - policyName
+                type: object
+                description: The policy that keeps the run's pods to the gateway.
               runUID:
                 maxLength: 317
                 type: string
@@ -3356,6 +3582,7 @@ spec:
                           - PHASE_CHANGED
                           - LOCKS_ACQUIRED
                           - WORKSPACE_CREATED
+                          - NETWORK_POLICY_CREATED
                           - POD_CREATED
                           - SANDBOX_STARTED
                           - LIMIT_EXCEEDED
@@ -3379,6 +3606,7 @@ spec:
                           - ARTIFACT_SKIPPED
                           - WORKSPACE_DELETED
                           - WORKSPACE_RETAINED
+                          - NETWORK_POLICY_DELETED
                           - LOCKS_RELEASED
                           - CLEANUP_FINISHED
                           - ENTRIES_LOST

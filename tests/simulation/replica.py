@@ -10,10 +10,11 @@ from tenure.controller.install import Install
 from tenure.journal.interface import UnavailableError
 from tenure.kube.client import ApiError, ConflictError
 from tenure.kube.resources import CONFIG_MAPS, SECRETS
+from tenure.lifecycle.snapshot import Site
 from tenure.sandbox.watchdog import Programs
 from tests.simulation.api import HOME, name_of, uid_of
 
-_INSTALL = Install(HOME, Programs.of({"tini": b"tini", "watchdog": b"watchdog"}))
+_INSTALL = Install(Site(HOME), Programs.of({"tini": b"tini", "watchdog": b"watchdog"}))
 _HOUSEKEEPING_SECONDS = 1800  # far rarer than in life, where it would be most of a simulation's work
 
 

@@ -7,6 +7,7 @@ import pytest
 from tenure.controller.controller import Controller
 from tenure.controller.install import Install
 from tenure.kube.client import ConflictError, NotFoundError
+from tenure.lifecycle.snapshot import Site
 from tenure.sandbox.watchdog import Programs
 from tests.unit import builders as b
 from tests.unit.story import Story
@@ -42,12 +43,14 @@ class ScriptedApi:
 class DownJournal:
     """It never answers."""
 
+    accounts = outbox = property(lambda self: self)
+
     def __getattr__(self, call):
         return lambda *arguments, **options: asyncio.Event().wait()
 
 
 async def pass_over(api, runs=(), pods=(), claims=()):
-    controller = Controller(api, DownJournal(), Install("tenure-system", Programs({})), lambda: b.at(5))
+    controller = Controller(api, DownJournal(), Install(Site(), Programs({})), lambda: b.at(5))
     cache = controller.cache
     for store, objects in ((cache.pods, pods), (cache.claims, claims), (cache.runs, runs)):
         for raw in objects:

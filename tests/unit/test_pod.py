@@ -15,6 +15,7 @@ from tenure.sandbox.pod import build_pod
 from tenure.sandbox.report import read_report
 from tenure.sandbox.task import Task
 from tenure.sandbox.terms import Terms
+from tenure.lifecycle.snapshot import Site
 from tests.unit import builders as b
 
 GATEWAY = "http://tenure-gateway.tenure-system.svc"
@@ -96,7 +97,7 @@ def test_placement_is_passed_on():
         "priorityClassName": "low",
         "imagePullSecrets": [{"name": "registry"}],
     }
-    spec = made_for(b.marked_run(pod=given | {"nodeSelector": {"disk": "ssd"}}), architecture="arm64")["spec"]
+    spec = made_for(b.marked_run(pod=given | {"nodeSelector": {"disk": "ssd"}}), site=Site(architecture="arm64"))["spec"]
     assert {key: spec[key] for key in given} == given
     assert spec["nodeSelector"] == {"disk": "ssd", "kubernetes.io/arch": "arm64"}
 

@@ -5,11 +5,13 @@ import sqlite3
 from contextlib import AsyncExitStack, closing, suppress
 
 import pytest
+from prometheus_client import CollectorRegistry
 
 from tenure.api.reasons import Phase, Reason
 from tenure.controller.cache import Cache
 from tenure.controller.keys import Keys
 from tenure.controller.metrics import Metrics
+from tenure.controller.notifier import Notifier
 from tenure.controller.scribe import Scribe
 from tenure.journal.interface import FullError, Head, UnavailableError
 from tenure.journal.open import open_journal
@@ -45,7 +47,8 @@ class Desk(AsyncExitStack):
         self.path = self._folder / store
         self.journal = await self.enter_async_context(open_journal(str(self.path), **options))
         keys = Keys(self.api, HOME, self.clock)
-        self.scribe = Scribe(self.journal, keys, self.api, self.cache, self.metrics, self.clock)
+        notifier = Notifier(self.journal.outbox, (), self._folder, CollectorRegistry(), self.clock)
+        self.scribe = Scribe(self.journal, keys, self.api, self.cache, self.metrics, notifier, self.clock)
         self.story.receipt = None
 
     def back_up(self):

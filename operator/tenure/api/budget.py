@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
 
@@ -11,6 +11,7 @@ from tenure.api.money import Dollars, Total
 from tenure.api.units import Instant
 
 Percent = Annotated[int, Field(ge=1, le=100)]
+Vendor: TypeAlias = Literal["OpenAI", "Anthropic"]
 
 
 class OnExceed(StrEnum):

@@ -90,6 +90,9 @@ class Config(Model):
                 raise ValueError(f"the name {', '.join(sorted(twice))} is used twice")
         return self
 
+    def channels_of(self, namespace: str) -> tuple[str, ...]:
+        return tuple(each.name for each in self.channels if matches_any(namespace, each.namespaces))
+
     @classmethod
     def load(cls, path: Path | None) -> Self:
         try:

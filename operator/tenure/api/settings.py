@@ -9,6 +9,7 @@ from tenure.api.attempts import Artifacts, Hooks, Lock, Resume, Retry, WorkingTi
 from tenure.api.conduct import Stuck, Tools
 from tenure.api.container import Arguments, Command, Env, EnvFrom, Image, ObjectRef, Resources, VolumeMount
 from tenure.api.model import Model, ObjectName, Path, Rule, ShortName, Text, keyed_by
+from tenure.api.network import Network
 from tenure.api.placement import Affinity, Few, Labels, Toleration
 from tenure.api.units import DAY, MILLISECOND, MINUTE, SECOND, YEAR, ZERO, Between
 from tenure.api.volumes import Volume
@@ -119,7 +120,8 @@ class Settings(Model):
     resume: Resume | None = None
     """How attempts after the first one start."""
     workspace: Workspace | None = None
-    """A claim that keeps /workspace and $HOME across attempts. Artifacts and all hooks but cleanup imply one."""
+    """A claim that keeps /workspace and $HOME across attempts. Artifacts, all hooks but cleanup, and a budget that
+    pauses imply one."""
     locks: Annotated[tuple[Lock, ...], Field(max_length=32), keyed_by("name")] | None = None
     """Locks to take, all at once, before anything starts. They are held through pauses, until cleanup is over."""
     hooks: Hooks | None = None
@@ -132,5 +134,7 @@ class Settings(Model):
     """When to end a run that goes round in circles."""
     notify: Annotated[tuple[ShortName, ...], Field(max_length=16)] | None = None
     """Channels, named in the chart's values, to tell of budget alerts, pauses, violations and the end."""
+    network: Network | None = None
+    """What the run's pods may reach. Unset means whatever the cluster allows."""
     pod: PodSettings = PodSettings()
     """Placement, identity and volumes of the sandbox's pod."""

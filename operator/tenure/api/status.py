@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field, WithJsonSchema
 
 from tenure.api.attempts import HookName
-from tenure.api.budget import UsageStatus
+from tenure.api.budget import UsageStatus, Vendor
 from tenure.api.journal import JournalStatus
 from tenure.api.ledger import Fence
 from tenure.api.model import Message, Model, Word, keyed_by
@@ -93,6 +93,13 @@ class WorkspaceStatus(Model):
     """When it was seen to be gone, if it was not retained."""
 
 
+class NetworkStatus(Model):
+    policy_name: Word
+    """Name of the NetworkPolicy."""
+    deleted_at: Instant | None = None
+    """When it was seen to be gone, after the run's end."""
+
+
 class Wait(Model):
     kind: Literal["Lock"]
     """What sort of thing is awaited."""
@@ -143,6 +150,8 @@ class RunStatus(Model):
     """How much of the lease is gone."""
     usage: UsageStatus | None = None
     """What has been spent through the gateway. While the agent works, it lags the journal by a few seconds."""
+    unmetered: Annotated[tuple[Vendor, ...], Field(max_length=2)] | None = None
+    """SDKs that the run gave a key or an address of its own. No budget or tool rule reaches their calls."""
     stop: Stop | None = None
     """Why the run was told to stop, from that moment on."""
     waiting_since: Instant | None = None
@@ -161,6 +170,8 @@ class RunStatus(Model):
     """When the backoff ends."""
     workspace: WorkspaceStatus | None = None
     """The claim that holds /workspace and $HOME."""
+    network: NetworkStatus | None = None
+    """The policy that keeps the run's pods to the gateway."""
     run_uid: Annotated[Word | None, Field(alias="runUID")] = None
     """The run that the pods here were made for. It differs in a copy that was restored with its status."""
     pods_made: int = 0

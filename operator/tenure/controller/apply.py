@@ -13,7 +13,7 @@ from tenure.controller.cache import Cache
 from tenure.controller.namespaces import Namespaces
 from tenure.controller.refusals import WatchdogRefusedError
 from tenure.kube.client import ApiError, Client, ConflictError, NotFoundError
-from tenure.kube.resources import CLAIMS, PODS, RUNS, Resource
+from tenure.kube.resources import CLAIMS, NETWORK_POLICIES, PODS, RUNS, Resource
 from tenure.lifecycle import actions
 from tenure.lifecycle.snapshot import Run
 
@@ -55,12 +55,16 @@ class Applier:
             case actions.DeletePod(pod, if_unchanged, force):
                 await self._delete(PODS, pod.meta, if_unchanged=if_unchanged, now=force)
             case actions.CreateClaim(manifest):
-                await self._create_claim(manifest)
+                await self._create_once(CLAIMS, manifest)
             case actions.RetainClaim(claim, until):
                 await self._patch(CLAIMS, claim.meta, _annotation(names.EXPIRES_ANNOTATION, format_instant(until)))
             case actions.DeleteClaim(claim):
                 # Someone may just have put off its expiry.
                 await self._delete(CLAIMS, claim.meta, if_unchanged=True)
+            case actions.CreatePolicy(manifest):
+                await self._create_once(NETWORK_POLICIES, manifest)
+            case actions.DeletePolicy(policy):
+                await self._delete(NETWORK_POLICIES, policy.meta, if_unchanged=False)
             case _:
                 assert_never(action)
 
@@ -71,16 +75,17 @@ class Applier:
             raise WatchdogRefusedError(error.status, str(error)) from error
         self.cache.pods.put(await self.client.create(PODS, manifest))
 
-    async def _create_claim(self, manifest: Json) -> None:
+    async def _create_once(self, resource: Resource, manifest: Json) -> None:
+        store = self.cache.stores[resource]
         namespace, name = manifest["metadata"]["namespace"], manifest["metadata"]["name"]
         try:
-            self.cache.claims.put(await self.client.create(CLAIMS, manifest))
+            store.put(await self.client.create(resource, manifest))
         except ConflictError:
             # Usually our own, from a request whose answer was lost.
-            if raw := await self.client.get(CLAIMS, namespace, name):
-                self.cache.claims.put(raw)
-            claim = self.cache.claims.get(raw["metadata"]["uid"]) if raw else None
-            if claim is None or claim.meta.deleting:
+            if raw := await self.client.get(resource, namespace, name):
+                store.put(raw)
+            ours = store.get(raw["metadata"]["uid"]) if raw else None
+            if ours is None or ours.meta.deleting:
                 raise
 
     async def _patch(

@@ -15,6 +15,7 @@ from tenure.kube.resources import Resource
 from tenure.kube.store import Store
 from tenure.lifecycle.snapshot import Run
 from tenure.sandbox.claim import Claim
+from tenure.sandbox.network import Policy
 from tenure.sandbox.observed import Note, Pod
 from tenure.sandbox.watchdog import Programs
 
@@ -36,6 +37,7 @@ class NamespaceKey:
 class Errand(Enum):
     JOURNAL = auto()
     LOGS = auto()
+    ACCOUNT = auto()
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,9 @@ class Cache:
         self.home = home
         self.ledger_resource = resources.ledgers_in(home)
         self.runs = Store[Run](Run.of, lambda run: run.meta.namespace, self._run_changed)
-        self.pods = Store[Pod](_read_pod, lambda pod: pod.run.uid, lambda pod: self._queue_run(pod.run))
-        self.claims = Store[Claim](_read_claim, lambda claim: claim.run.uid, lambda claim: self._queue_run(claim.run))
+        self.pods = Store[Pod](_read_pod, lambda pod: pod.run.uid, lambda pod: self.queue_run(pod.run))
+        self.claims = Store[Claim](_read_claim, lambda claim: claim.run.uid, lambda claim: self.queue_run(claim.run))
+        self.policies = Store[Policy](_read_policy, lambda each: each.run.uid, lambda each: self.queue_run(each.run))
         self.ledgers = Store[StoredLedger](_read_ledger, lambda stored: stored.meta.name, self._ledger_changed)
         self.warnings = Store[PodWarning](self._read_warning, lambda warning: warning.pod_uid, self._warned)
         self.nodes_out_of_service = Store[str](_read_lost_node, lambda name: name, self._node_changed)
@@ -94,6 +97,7 @@ class Cache:
             resources.RUNS: self.runs,
             resources.PODS: self.pods,
             resources.CLAIMS: self.claims,
+            resources.NETWORK_POLICIES: self.policies,
             self.ledger_resource: self.ledgers,
             resources.EVENTS: self.warnings,
             resources.NODES: self.nodes_out_of_service,
@@ -119,6 +123,9 @@ class Cache:
     def claims_of(self, run: RunRef) -> list[Claim]:
         return [claim for claim in self.claims.group(run.uid) if claim.run.namespace == run.namespace]
 
+    def policies_of(self, run: RunRef) -> list[Policy]:
+        return [policy for policy in self.policies.group(run.uid) if policy.run.namespace == run.namespace]
+
     def stored_ledger(self, namespace: str) -> StoredLedger | None:
         # For a moment there can be two: a deleted one, and a new one of the same name.
         return max(self.ledgers.group(namespace), key=lambda stored: int(stored.meta.version), default=None)
@@ -127,7 +134,7 @@ class Cache:
         stored = self.stored_ledger(namespace)
         return stored.ledger if stored else Ledger()
 
-    def _queue_run(self, ref: RunRef) -> None:
+    def queue_run(self, ref: RunRef) -> None:
         run = self.runs.get(ref.uid)
         if run and run.meta.namespace == ref.namespace:
             # The name on a pod can be edited. Going by the UID keeps one run to one key.
@@ -143,7 +150,7 @@ class Cache:
         if run.locks:
             self._queue(NamespaceKey(namespace, Chore.LOCKS))
         for claim in self.claims.group(run.original_uid) if run.is_copy else ():
-            self._queue_run(claim.run)
+            self.queue_run(claim.run)
         if not self.runs.group(namespace):
             self._queue(NamespaceKey(namespace, Chore.WATCHDOG))
 
@@ -163,12 +170,12 @@ class Cache:
 
     def _warned(self, warning: PodWarning) -> None:
         if pod := self.pods.get(warning.pod_uid):
-            self._queue_run(pod.run)
+            self.queue_run(pod.run)
 
     def _node_changed(self, name: str) -> None:
         for pod in self.pods:
             if pod.node == name:
-                self._queue_run(pod.run)
+                self.queue_run(pod.run)
         for run in self.runs:
             if run.status.live and run.status.live.node_name == name:
                 self._queue(run.ref)
@@ -184,6 +191,10 @@ def _read_pod(raw: Json) -> Pod | None:
 
 def _read_claim(raw: Json) -> Claim | None:
     return Claim.of(raw) if made_by_tenure(raw) else None
+
+
+def _read_policy(raw: Json) -> Policy | None:
+    return Policy.of(raw) if made_by_tenure(raw) else None
 
 
 def _read_ledger(raw: Json) -> StoredLedger:

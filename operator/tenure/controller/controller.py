@@ -10,6 +10,7 @@ from tenure.api.meta import RunRef
 from tenure.api.run import DesiredState
 from tenure.controller.apply import Applier
 from tenure.controller.archivist import Archivist
+from tenure.controller.bookkeeper import Bookkeeper
 from tenure.controller.cache import Cache, Chore, Errand, ErrandKey, Key, NamespaceKey
 from tenure.controller.clock import Clock
 from tenure.controller.events import Announcer
@@ -20,12 +21,14 @@ from tenure.controller.locks import Locks
 from tenure.controller.log_keeper import LogKeeper
 from tenure.controller.metrics import Metrics
 from tenure.controller.namespaces import Namespaces
+from tenure.controller.notifier import Notifier
 from tenure.controller.queue import Lane, Queue
 from tenure.controller.refusals import Refusals
 from tenure.controller.runs import Runs
 from tenure.controller.scribe import Scribe
 from tenure.controller.sweeper import Sweeper
-from tenure.journal.interface import Journal, JournalError
+from tenure.journal.interface import JournalError
+from tenure.journal.store import Store
 from tenure.kube.client import ApiError, Client, NotFoundError
 from tenure.kube.resources import RUNS
 from tenure.lifecycle.snapshot import Run
@@ -38,20 +41,24 @@ _ERRAND_LANE_WIDTH = 32  # appends that arrive together share a commit
 
 
 class Controller:
-    def __init__(self, client: Client, journal: Journal, install: Install, clock: Clock) -> None:
+    def __init__(self, client: Client, journal: Store, install: Install, clock: Clock) -> None:
         self._client = client
         self._clock = clock
+        site = install.site
         self.queue = Queue[Key](self._make_pass, self._lane_of, clock)
-        self.cache = Cache(install.programs, install.namespace, self.queue.add)
+        self.cache = Cache(install.programs, site.home, self.queue.add)
         self.metrics = Metrics(self.cache, self.queue.__len__, clock)
         self.announcer = Announcer(client, clock)
-        self.scribe = Scribe(journal, Keys(client, install.namespace, clock), client, self.cache, self.metrics, clock)
+        self.notifier = Notifier(journal.outbox, site.config.channels, install.secrets, self.metrics.registry, clock)
+        keys = Keys(client, site.home, clock)
+        self.scribe = Scribe(journal, keys, client, self.cache, self.metrics, self.notifier, clock)
+        self.bookkeeper = Bookkeeper(journal.accounts, self.cache)
         self.archivist = Archivist(self.scribe, install.retention, lambda ref: self._send(ref, Errand.JOURNAL))
         self._log_keeper = LogKeeper(client, journal, install.log_tail_bytes)
         self._namespaces = Namespaces(client, self.cache, install.programs)
         self._locks = Locks(client, self.cache, self.metrics, clock)
         self._refusals = Refusals()
-        gatherer = Gatherer(client, self.cache, clock, self.scribe, self._log_keeper, install)
+        gatherer = Gatherer(client, self.cache, clock, self.scribe, self._log_keeper, self.bookkeeper, site)
         applier = Applier(client, self.cache, self._namespaces)
         self._runs = Runs(gatherer, applier, self._refusals, self.announcer, self.metrics)
         self._sweeper = Sweeper(applier, self.metrics, clock)
@@ -96,12 +103,15 @@ class Controller:
             self._send(run.ref, Errand.JOURNAL)
         if self._log_keeper.missing(run.ref):
             self._send(run.ref, Errand.LOGS)
+        if self.bookkeeper.has_work(run):
+            self._send(run.ref, Errand.ACCOUNT)
         return wake_at
 
     async def _forget(self, ref: RunRef) -> datetime | None:
         self._refusals.forget(ref)
         self._log_keeper.ask(ref, ())
         if self.cache.runs.get(ref.uid) is None:
+            self.bookkeeper.forget(ref)
             self._send(ref, Errand.JOURNAL)
         return await self._sweeper.sweep(ref)
 
@@ -109,8 +119,13 @@ class Controller:
         self.queue.add(ErrandKey(ref, errand))
 
     async def _run_errand(self, ref: RunRef, errand: Errand) -> None:
+        errands = {
+            Errand.JOURNAL: self.scribe.write,
+            Errand.LOGS: self._log_keeper.save,
+            Errand.ACCOUNT: self.bookkeeper.read,
+        }
         try:
-            news = await (self.scribe.write(ref) if errand is Errand.JOURNAL else self._log_keeper.save(ref))
+            news = await errands[errand](ref)
         except JournalError:
             self.metrics.audit.errors.inc()
             raise

@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tenure.api.model import Json
+from tenure.controller.bookkeeper import Bookkeeper
 from tenure.controller.cache import Cache
 from tenure.controller.clock import Clock
-from tenure.controller.install import Install
 from tenure.controller.log_keeper import LogKeeper
 from tenure.controller.scribe import Scribe
 from tenure.kube.client import Client
 from tenure.kube.resources import CLAIMS, PODS, Resource
 from tenure.lifecycle.actions import Action
 from tenure.lifecycle.pods import logs_to_save
-from tenure.lifecycle.snapshot import Refusal, Run, Snapshot
+from tenure.lifecycle.snapshot import Refusal, Run, Site, Snapshot
 from tenure.sandbox.claim import Claim
 from tenure.sandbox.observed import Pod
 
@@ -25,7 +25,8 @@ class Gatherer:
     clock: Clock
     scribe: Scribe
     log_keeper: LogKeeper
-    install: Install
+    bookkeeper: Bookkeeper
+    site: Site
 
     async def gather(self, run: Run, refusals: Mapping[type[Action], Refusal]) -> Snapshot:
         pods, claims = await self._pods(run), await self._claims(run)
@@ -36,12 +37,14 @@ class Gatherer:
             warnings={each.pod_uid: each.note for pod in pods for each in self.cache.warnings.group(pod.meta.uid)},
             nodes_out_of_service=frozenset(self.cache.nodes_out_of_service),
             claims=tuple(claims),
+            policies=tuple(self.cache.policies_of(run.ref)),
             ledger=self.cache.ledger_of(run.meta.namespace),
             logs=self.log_keeper.ask(run.ref, logs_to_save(run, pods)),
             receipt=self.scribe.receipts.get(run.meta.uid),
+            standing=self.bookkeeper.standing(run.ref),
+            last_reading_due=self.bookkeeper.owes_last_reading(run),
             refusals=refusals,
-            architecture=self.install.architecture,
-            courier=self.install.courier,
+            site=self.site,
         )
 
     async def _pods(self, run: Run) -> list[Pod]:

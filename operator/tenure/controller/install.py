@@ -1,18 +1,18 @@
 """What one install of tenure is configured with."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
+from pathlib import Path
 
 from tenure.api.units import DAY
-from tenure.sandbox.courier import Courier
+from tenure.lifecycle.snapshot import Site
 from tenure.sandbox.watchdog import Programs
 
 
 @dataclass(frozen=True)
 class Install:
-    namespace: str
+    site: Site
     programs: Programs
-    architecture: str = "amd64"
-    courier: Courier = field(default_factory=Courier)
+    secrets: Path = Path()
     log_tail_bytes: int = 64 * 1024
     retention: timedelta = 90 * DAY

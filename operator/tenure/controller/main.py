@@ -7,6 +7,7 @@ import platform
 from pathlib import Path
 
 from tenure.api import names
+from tenure.api.config import Config, ConfigError
 from tenure.api.units import parse_duration, parse_size
 from tenure.controller.clock import wall_clock
 from tenure.controller.controller import Controller
@@ -16,6 +17,7 @@ from tenure.controller.install import Install
 from tenure.controller.spans import SpanFeed, spans_wanted
 from tenure.journal.open import open_journal
 from tenure.kube.client import Client
+from tenure.lifecycle.snapshot import Site
 from tenure.logs import log_as_json
 from tenure.sandbox.courier import Courier
 from tenure.sandbox.watchdog import PROGRAMS, Programs
@@ -35,6 +37,9 @@ def _parser() -> argparse.ArgumentParser:
     option("--journal-max-bytes", type=parse_size, help="the most that the journal may hold; unset means any amount")
     option("--journal-retention", type=parse_duration, default="90d", help="how long a sealed journal is kept")
     option("--log-tail-bytes", type=parse_size, default="64Ki", help="how much of each pod's output is kept")
+    option("--config", type=Path, help="JSON file with the chart's channels")
+    option("--secrets", type=Path, default="/etc/tenure/secrets", help="folder with a folder for each channel's Secret")
+    option("--gateway-url", help="where sandboxes reach the gateway; unset means its Service in --namespace")
     return parser
 
 
@@ -47,14 +52,14 @@ def main() -> None:
         programs = Programs.of({name: (options.programs / name).read_bytes() for name in PROGRAMS})
     except OSError as error:
         parser.error(f"cannot read {error.filename}: {error.strerror}; set --programs")
-    install = Install(
-        namespace=options.namespace,
-        programs=programs,
-        architecture=_KUBERNETES_ARCHITECTURES.get(platform.machine(), platform.machine()),
-        courier=Courier(options.image, f"http://{names.GATEWAY_SERVICE}.{options.namespace}.svc"),
-        log_tail_bytes=options.log_tail_bytes,
-        retention=options.journal_retention,
-    )
+    try:
+        config = Config.load(options.config)
+    except ConfigError as error:
+        parser.error(str(error))
+    architecture = _KUBERNETES_ARCHITECTURES.get(platform.machine(), platform.machine())
+    gateway_url = options.gateway_url or f"http://{names.GATEWAY_SERVICE}.{options.namespace}.svc"
+    site = Site(options.namespace, architecture, Courier(options.image, gateway_url), config)
+    install = Install(site, programs, options.secrets, options.log_tail_bytes, options.journal_retention)
     log_as_json(options.log_level)
     asyncio.run(_run(install, journal_address, options))
 
@@ -66,7 +71,13 @@ async def _run(install: Install, journal_address: str, options: argparse.Namespa
     ):
         controller = Controller(client, journal, install, wall_clock)
         controller.metrics.audit.limit.set(options.journal_max_bytes or 0)
-        chores = [controller.relist_forever, controller.announcer.post_forever, controller.archivist.tend_forever]
+        chores = [
+            controller.relist_forever,
+            controller.announcer.post_forever,
+            controller.archivist.tend_forever,
+            controller.bookkeeper.follow_forever,
+            controller.notifier.run_forever,
+        ]
         if spans_wanted():
             spans = SpanFeed(journal, controller.metrics.registry)
             controller.scribe.on_append = spans.notify

@@ -70,7 +70,7 @@ class Metrics:
         ).set_function(lambda: self._results[Cleanup.DONE] / self._results.total() if self._results else 1)
 
         # A series that first appears at 1 shows no increase.
-        for kind in ("Pod", "Claim", "Lock"):
+        for kind in ("Pod", "Claim", "NetworkPolicy", "Lock"):
             self.orphans.labels(kind)
         for result in {*Cleanup, VANISHED} - {Cleanup.PENDING}:
             self._cleanups.labels(result)

@@ -13,6 +13,7 @@ from tenure.controller.cache import Cache
 from tenure.controller.clock import Clock
 from tenure.controller.keys import Keys
 from tenure.controller.metrics import Metrics
+from tenure.controller.notifier import Notifier
 from tenure.journal.interface import Chain, Draft, Head, HistoryLostError, Journal, SealedError
 from tenure.kube.client import Client
 from tenure.kube.resources import RUNS
@@ -26,6 +27,7 @@ class Scribe:
     client: Client
     cache: Cache
     metrics: Metrics
+    notifier: Notifier
     clock: Clock
     on_append: Callable[[], None] = lambda: None
     receipts: dict[str, Receipt] = field(default_factory=dict)
@@ -50,6 +52,7 @@ class Scribe:
             return False
 
         chain, lost = await self._append(run, run.journal)
+        await self.notifier.post(run, run.journal.owed)
         if run.status.settled and not chain.sealed_at:
             outcome, complete = f"{run.status.phase}/{run.status.reason}", run.journal.complete and not lost
             chain = await self.journal.seal(

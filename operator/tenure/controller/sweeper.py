@@ -1,4 +1,4 @@
-"""Reaps the pods and claims of runs that are gone. Their locks are the business of `locks`.
+"""Reaps the pods, claims and policies of runs that are gone. Their locks are the business of `locks`.
 
 The queue starts only after a full listing, the cache holds only what tenure made, and every deletion is by UID.
 """
@@ -14,7 +14,7 @@ from tenure.controller.clock import Clock
 from tenure.controller.metrics import VANISHED, Metrics
 from tenure.kube.client import ConflictError
 from tenure.kube.resources import RUNS
-from tenure.lifecycle.actions import DeleteClaim, ReleasePod, RetainClaim
+from tenure.lifecycle.actions import DeleteClaim, DeletePolicy, ReleasePod, RetainClaim
 from tenure.lifecycle.orphans import sweep
 
 
@@ -30,7 +30,8 @@ class Sweeper:
         cache = self.applier.cache
         pods = [pod for pod in cache.pods_of(ref) if pod.run == ref]
         claims = [claim for claim in cache.claims_of(ref) if claim.run == ref]
-        if cache.runs.get(ref.uid) or not (pods or claims):
+        policies = [policy for policy in cache.policies_of(ref) if policy.run == ref]
+        if cache.runs.get(ref.uid) or not (pods or claims or policies):
             self._counted.pop(ref, None)
             return None
         # The cache may simply not have seen the run yet.
@@ -41,7 +42,8 @@ class Sweeper:
         if metadata.get("annotations", {}).get(names.FIRST_UID_ANNOTATION) == ref.uid:
             claims = []  # The run was restored, and its work is kept for as long as the copy exists.
 
-        decision = sweep(self.clock(), pods, claims, cache.ledger_of(ref.namespace).holder(ref.uid) is not None)
+        holds_locks = cache.ledger_of(ref.namespace).holder(ref.uid) is not None
+        decision = sweep(self.clock(), pods, claims, holds_locks, policies)
         for action in decision.actions:
             with suppress(ConflictError):
                 await self.applier.perform(action)
@@ -49,6 +51,8 @@ class Sweeper:
                 self._count(ref, "Pod", action.pod.meta.uid)
             elif isinstance(action, DeleteClaim | RetainClaim) and not action.claim.expires_at:  # else it was retained
                 self._count(ref, "Claim", action.claim.meta.uid)
+            elif isinstance(action, DeletePolicy):
+                self._count(ref, "NetworkPolicy", action.policy.meta.uid)
         return decision.wake_at
 
     def _count(self, ref: RunRef, kind: str, uid: str) -> None:

@@ -27,6 +27,7 @@ HOLD_LIFETIME = timedelta(seconds=20)
 
 _ACCOUNT = TypeAdapter(Account)
 _UIDS_PER_QUERY = 500
+_DENIAL_BYTES = 2048
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,10 +60,13 @@ class Accounts:
         return await self._workers.write([run.uid], work)
 
     async def close(self, run: RunRef, call: Closing, now: datetime) -> Halt | None:
-        """Works in a full journal too: there are only as many closings as calls that were let in."""
+        """Works in a full journal too, except for a call that was never let in, of which there can be any number."""
 
         def work(tx: Transaction) -> Halt | None:
             account, before = _load(tx.db, run.uid)
+            ends_run = not account.halt and any(each.aborts for each in call.conduct.objections)
+            if call.id not in account.holds and not ends_run and not tx.has_room(_DENIAL_BYTES, self._max_bytes):
+                return account.halt
             named, digest = self._naming_content(tx, call) if call.id in account.holds else (call, None)
             _save(tx, run, account, before, calls.close_call(account, named, now))
             if digest and call.content:
@@ -104,10 +108,10 @@ class Accounts:
         """Those that have changed, and the next cursor. It is lower only if the store has been put back."""
         return await self._workers.read(lambda db: (_select(db, "revision > ?", cursor), _revision(db)))
 
-    async def newest(self, namespace: str, name: str | None, limit: int) -> list[Statement]:
+    async def newest(self, namespace: str, name: str | None, since_ms: int, limit: int) -> list[Statement]:
         where, values = ("namespace = ? AND name = ?", [namespace, name]) if name else ("namespace = ?", [namespace])
-        where += " ORDER BY created_at DESC, uid LIMIT ?"
-        return await self._workers.read(lambda db: _select(db, where, *values, limit))
+        where += " AND created_at >= ? ORDER BY created_at DESC, uid LIMIT ?"
+        return await self._workers.read(lambda db: _select(db, where, *values, since_ms, limit))
 
     def _naming_content(self, tx: Transaction, call: Call) -> tuple[Call, str | None]:
         """A journal that is nearly full takes the call without its content."""

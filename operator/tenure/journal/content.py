@@ -29,3 +29,12 @@ def whole_request(sha256: str, fetch: Callable[[str], bytes]) -> dict[str, Any]:
         frame = frame if delta["frame"] is None else delta["frame"]
         messages[delta["keep"] :] = delta["add"]
     return frame | {deltas[0]["key"]: messages} if messages else frame
+
+
+def whole_answer(blob: bytes) -> Any:
+    """An error from something in between need not be JSON."""
+    text = gzip.decompress(blob).decode(errors="replace")
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text

@@ -1,36 +1,17 @@
 """Notices that wait to be delivered. They live in the journal's store, outside any chain and outside its size limit.
 
-A row outlives its delivery, so that the same notice offered again is not sent again.
+A row outlives its delivery, so that the same notice offered again is not sent again. It is then without a
+due_at.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from tenure.journal.database import Value
 from tenure.journal.times import from_ms, to_ms
-
-if TYPE_CHECKING:  # both import the schema, which imports this
-    from tenure.journal.transaction import Transaction
-    from tenure.journal.workers import Workers
-
-# Part of a migration, so it must not change. A row is done once it has no due_at.
-TABLES: tuple[str, ...] = (
-    """CREATE TABLE journal_outbox (
-        channel TEXT NOT NULL,
-        uid TEXT NOT NULL,
-        number BIGINT NOT NULL,
-        run TEXT NOT NULL,
-        body {bytes} NOT NULL,
-        created_at BIGINT NOT NULL,
-        tries INTEGER NOT NULL,
-        due_at BIGINT,
-        PRIMARY KEY (channel, uid, number)
-    )""",
-    "CREATE INDEX journal_outbox_waiting ON journal_outbox (channel, due_at) WHERE due_at IS NOT NULL",
-    "CREATE INDEX journal_outbox_by_age ON journal_outbox (created_at)",
-)
+from tenure.journal.transaction import Transaction
+from tenure.journal.workers import Workers
 
 _FIRST_IN_LINE = """
     SELECT uid, number, run, body, created_at, tries, due_at FROM journal_outbox AS this
@@ -64,14 +45,14 @@ class Waiting:
 
 
 class Outbox:
-    def __init__(self, workers: "Workers") -> None:
+    def __init__(self, workers: Workers) -> None:
         self._workers = workers
 
     async def add(self, notices: Sequence[Notice], now: datetime) -> None:
         """All or none. One that it already has, or has had, is left as it is."""
         rows = [(each.channel, each.uid, each.number, each.run, each.body, to_ms(now), to_ms(now)) for each in notices]
 
-        def insert(tx: "Transaction") -> None:
+        def insert(tx: Transaction) -> None:
             for row in rows:
                 tx.db.execute("INSERT INTO journal_outbox VALUES (?, ?, ?, ?, ?, ?, 0, ?) ON CONFLICT DO NOTHING", *row)
 

@@ -56,6 +56,19 @@ MIGRATIONS: list[tuple[str, ...]] = [
         )""",
         "CREATE INDEX journal_accounts_by_revision ON journal_accounts (revision)",
         "CREATE INDEX journal_accounts_with_holds ON journal_accounts (lapses_at) WHERE lapses_at IS NOT NULL",
+        """CREATE TABLE journal_outbox (
+            channel TEXT NOT NULL,
+            uid TEXT NOT NULL,
+            number BIGINT NOT NULL,
+            run TEXT NOT NULL,
+            body {bytes} NOT NULL,
+            created_at BIGINT NOT NULL,
+            tries INTEGER NOT NULL,
+            due_at BIGINT,
+            PRIMARY KEY (channel, uid, number)
+        )""",
+        "CREATE INDEX journal_outbox_waiting ON journal_outbox (channel, due_at) WHERE due_at IS NOT NULL",
+        "CREATE INDEX journal_outbox_by_age ON journal_outbox (created_at)",
     ),
 ]
 

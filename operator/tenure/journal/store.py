@@ -12,6 +12,7 @@ from tenure.api.meta import RunRef
 from tenure.journal import blobs, delivery, entries, retention
 from tenure.journal.accounts import Accounts, write_off
 from tenure.journal.interface import Chain, Draft, Entry, FullError, Head, HistoryLostError, Signer, UnavailableError
+from tenure.journal.outbox import Outbox
 from tenure.journal.times import to_ms
 from tenure.journal.transaction import Transaction
 from tenure.journal.workers import Workers
@@ -27,6 +28,7 @@ class Store:
         self._workers = workers
         self._max_bytes = max_bytes
         self.accounts = Accounts(workers, max_bytes)
+        self.outbox = Outbox(workers)
 
     async def append(self, run: RunRef, drafts: Sequence[Draft], *, after: Head | None = None) -> Chain:
         offered = tuple(drafts)  # a cancelled caller may reuse its list while the writer still reads it

@@ -18,9 +18,12 @@ class Transaction:
         self._added_bytes = 0
         self.revised: set[str] = set()  # the accounts that it changes
 
+    def has_room(self, size: int, limit: int | None) -> bool:
+        return limit is None or self._used_bytes + self._added_bytes + size <= limit
+
     def require_room(self, size: int, limit: int | None) -> None:
-        used = self._used_bytes + self._added_bytes
-        if limit is not None and used + size > limit:
+        if not self.has_room(size, limit):
+            used = self._used_bytes + self._added_bytes
             raise FullError(
                 f"the journal is full: {size:,} bytes more than its {used:,} would pass {limit:,}; "
                 "raise its size limit or shorten its retention"

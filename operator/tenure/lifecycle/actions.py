@@ -7,6 +7,7 @@ from typing import TypeAlias
 from tenure.api.meta import Meta
 from tenure.api.model import Json
 from tenure.sandbox.claim import Claim
+from tenure.sandbox.network import Policy
 from tenure.sandbox.observed import Pod
 
 
@@ -83,5 +84,17 @@ class DeleteClaim:
     claim: Claim
 
 
+@dataclass(frozen=True)
+class CreatePolicy:
+    manifest: Json
+
+
+@dataclass(frozen=True)
+class DeletePolicy:
+    policy: Policy
+
+
 PodAction: TypeAlias = CreatePod | LiftGate | TightenDeadline | InterruptPod | DeletePod | ReleasePod
-Action: TypeAlias = MarkRun | DeleteRun | PodAction | CreateClaim | RetainClaim | DeleteClaim
+Action: TypeAlias = (
+    MarkRun | DeleteRun | PodAction | CreateClaim | RetainClaim | DeleteClaim | CreatePolicy | DeletePolicy
+)

@@ -1,16 +1,20 @@
 """The agent's attempts, and what the end of each means for the run."""
 
+from dataclasses import replace
+
 from tenure.api.attempts import SHORTEST_LEASE, HookName
+from tenure.api.budget import Vendor
 from tenure.api.reasons import Reason
 from tenure.api.settings import Settings
 from tenure.api.status import MAX_ATTEMPTS_KEPT, HookStatus, LeaseStatus, Sandbox, Stop
 from tenure.api.units import HOUR, format_duration
-from tenure.lifecycle import progress, stop
+from tenure.lifecycle import progress, stop, usage
 from tenure.lifecycle.death import Death
 from tenure.lifecycle.plan import Plan
 from tenure.lifecycle.start import launch, task_for
 from tenure.lifecycle.supervise import supervise
 from tenure.lifecycle.terms import attempt_terms, lease_left, lease_ran_out
+from tenure.sandbox.credential import unmetered_by_env
 
 _LONGEST_BACKOFF = HOUR
 
@@ -26,14 +30,21 @@ def begin(plan: Plan, settings: Settings) -> None:
             attempts=(*status.attempts, sandbox)[-MAX_ATTEMPTS_KEPT:], attempt=number, pod_name=sandbox.pod_name
         )
         plan.record(lease=LeaseStatus(used=status.lease_used), exit_code=None)
+        _note_unmetered(plan, unmetered_by_env(settings, plan.seen.site.gateway_url))
         _report(plan, sandbox)
     elif refusal := plan.seen.refusal_to_launch(hook=None):
         progress.report_refusal(plan, "pod", refusal)
 
 
 def follow(plan: Plan, settings: Settings, sandbox: Sandbox, wanted: Stop | None) -> None:
-    terms = attempt_terms(plan.status, settings)
-    sandbox, death = supervise(plan, sandbox, terms, wanted or stop.pause_requested(plan))
+    if plan.seen.last_reading_due and not sandbox.stop:
+        return
+    wanted = wanted or stop.pause_requested(plan) or usage.budget_spent(plan)
+    terms, recorded = attempt_terms(plan.status, settings), sandbox.stop
+    sandbox, death = supervise(plan, sandbox, terms, wanted)
+    if death and (refusal := _refusal_before(plan, settings, death, recorded)):
+        death = replace(death, reason=refusal.reason, message=f"{refusal.message}. {death.message}")
+        sandbox = sandbox.but(reason=refusal.reason, stop=refusal)
     earlier = plan.status.attempts[:-1]
     if death and death.reason is Reason.UNSCHEDULABLE:
         # It never ran, so another pod takes its place as the same attempt.
@@ -48,6 +59,20 @@ def follow(plan: Plan, settings: Settings, sandbox: Sandbox, wanted: Stop | None
         _report(plan, sandbox)
 
 
+def _refusal_before(plan: Plan, settings: Settings, death: Death, recorded: Stop | None) -> Stop | None:
+    """The gateway refuses a call before any stop arrives, and the agent cannot outrun that by exiting."""
+    if death.reason in (*usage.HALTS, Reason.CANCELLED, Reason.DELETED):
+        return None
+    known = recorded if recorded and recorded.reason in usage.REFUSALS else None
+    halt = known if known and known.reason in usage.HALTS else usage.halted(plan, settings)
+    ended_by_itself = death.stop is None and death.exit_code is not None
+    return halt or ((known or usage.budget_spent(plan)) if ended_by_itself else None)
+
+
+def _note_unmetered(plan: Plan, vendors: tuple[Vendor, ...]) -> None:
+    plan.record(unmetered=tuple(dict.fromkeys((*(plan.status.unmetered or ()), *vendors))) or None)
+
+
 def _report(plan: Plan, sandbox: Sandbox) -> None:
     if sandbox.started_at:
         plan.record(lease=LeaseStatus(used=plan.status.lease_used, expires_at=sandbox.started_at + sandbox.lease))
@@ -56,16 +81,19 @@ def _report(plan: Plan, sandbox: Sandbox) -> None:
 
 def _conclude(plan: Plan, settings: Settings, death: Death) -> None:
     plan.record(lease=LeaseStatus(used=plan.status.lease_used + death.worked), exit_code=death.exit_code)
+    _note_unmetered(plan, death.unmetered)
     if death.reason is Reason.COMPLETED and settings.hooks and settings.hooks.verify:
         plan.record_hook(HookStatus(name=HookName.VERIFY))
         plan.record(stop=None)
         plan.enter(Reason.VERIFYING, "The agent exited with code 0, and its work is being verified.")
-    elif death.reason is not Reason.REQUESTED:
+    elif death.reason not in (Reason.REQUESTED, Reason.WAITING_FOR_BUDGET):
         retry_or_finish(plan, settings, death.reason, death.message)
-    elif lease_left(plan.status, settings) >= SHORTEST_LEASE:
-        plan.pause()
-    else:
+    elif lease_left(plan.status, settings) < SHORTEST_LEASE:
         plan.finish(Reason.LEASE_EXPIRED, f"{lease_ran_out(settings)} while the run was being paused.")
+    elif death.reason is Reason.WAITING_FOR_BUDGET and plan.status.stop:
+        usage.wait_for_budget(plan, plan.status.stop)
+    else:
+        plan.pause()
 
 
 def retry_or_finish(plan: Plan, settings: Settings, reason: Reason, message: str) -> None:

@@ -14,7 +14,7 @@ from tenure.api.entry_types import EntryType
 from tenure.api.reasons import ConditionType, Phase, Reason
 from tenure.api.status import RunStatus, Sandbox, Stop
 from tenure.api.units import format_duration, format_instant
-from tenure.lifecycle import words
+from tenure.lifecycle import usage, words
 from tenure.lifecycle.plan import Plan
 
 _MAX_QUOTED = 2000
@@ -50,6 +50,8 @@ def happenings(plan: Plan, before: RunStatus, after: RunStatus) -> Iterator[Happ
         about: Details = {"pod": sandbox.pod_name, "attempt": sandbox.attempt, "hook": hook}
         for each in _sandbox_steps(plan, f"{hook} hook" if hook else "agent", earlier, later):
             yield Happening(each.type, each.time, each.message, about | each.data)
+    if alert := usage.new_alert(plan.seen.run.controls.budget, before, after):
+        yield Happening(EntryType.BUDGET_ALERT, plan.seen.now, alert, {})
     yield from _outcomes(plan, before, after)
     yield from _releases(plan, before, after)
 
@@ -80,6 +82,9 @@ def _acquisitions(plan: Plan, before: RunStatus, after: RunStatus) -> Iterator[H
     if after.workspace and not before.workspace:
         claim = after.workspace.claim_name
         yield Happening(EntryType.WORKSPACE_CREATED, now, f"Made claim {claim}.", {"claim": claim})
+    if after.network and not before.network:
+        policy = after.network.policy_name
+        yield Happening(EntryType.NETWORK_POLICY_CREATED, now, f"Made NetworkPolicy {policy}.", {"policy": policy})
 
 
 def _sandbox_steps(plan: Plan, subject: str, before: Sandbox | None, after: Sandbox) -> Iterator[Happening]:
@@ -156,6 +161,10 @@ def _releases(plan: Plan, before: RunStatus, after: RunStatus) -> Iterator[Happe
     if claim and claim.deleted_at and not (old and old.deleted_at):
         message = f"Claim {claim.claim_name} was deleted."
         yield Happening(EntryType.WORKSPACE_DELETED, now, message, {"claim": claim.claim_name})
+    if after.network and after.network.deleted_at and not (before.network and before.network.deleted_at):
+        policy = after.network.policy_name
+        message = f"NetworkPolicy {policy} was deleted."
+        yield Happening(EntryType.NETWORK_POLICY_DELETED, now, message, {"policy": policy})
     if after.locks_released_at and not before.locks_released_at:
         locks = ", ".join(plan.seen.run.locks)
         yield Happening(EntryType.LOCKS_RELEASED, now, f"Released {locks}.", {"locks": locks})

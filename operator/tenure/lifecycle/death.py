@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from tenure.api.budget import Vendor
 from tenure.api.reasons import Reason
 from tenure.api.status import Sandbox, Stop
 from tenure.api.units import ZERO, format_duration
@@ -31,6 +32,7 @@ class Death:
     exit_code: int | None = None
     stop: Stop | None = None
     teardown: Teardown = Teardown()  # noqa: RUF009 - frozen
+    unmetered: tuple[Vendor, ...] = ()
 
 
 def death_of(plan: Plan, sandbox: Sandbox, pod: Pod | None, terms: Terms) -> Death | None:
@@ -95,7 +97,7 @@ def _as_reported(sandbox: Sandbox, pod: Pod, exited: Exit, terms: Terms, report:
     started_at = report.started_at if ran else None
     worked = _within(max(report.stopped_at - report.started_at, least), terms)
     teardown = Teardown(latency, report.reaped, report.left, tuple(_signals_in(report)))
-    return Death(reason, message, report.ended_at, started_at, worked, exited.code, stop, teardown)
+    return Death(reason, message, report.ended_at, started_at, worked, exited.code, stop, teardown, report.unmetered)
 
 
 def _signals_in(report: Report) -> Iterator[Signal]:

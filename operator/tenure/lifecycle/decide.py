@@ -9,7 +9,7 @@ from tenure.api.reasons import Reason
 from tenure.api.run import DesiredState
 from tenure.api.settings import Settings
 from tenure.api.status import RunStatus
-from tenure.lifecycle import attempt, hooks, journal, locks, pods, start, stop, teardown, workspace
+from tenure.lifecycle import attempt, hooks, journal, locks, network, pods, start, stop, teardown, usage, workspace
 from tenure.lifecycle.actions import MarkRun
 from tenure.lifecycle.decision import Decision
 from tenure.lifecycle.plan import Plan
@@ -27,6 +27,7 @@ def decide(seen: Snapshot) -> Decision:
     elif settings := _admit(plan):
         _advance(plan, settings)
     pods.let_go(plan)
+    usage.mirror(plan)
     _keep_guarded(plan)
     return Decision.of(plan)
 
@@ -53,7 +54,7 @@ def _refuse_copy(plan: Plan) -> None:
 
 def _admit(plan: Plan) -> Settings | None:
     try:
-        plan.record(resolved=plan.status.resolved or resolve(plan.seen.run.spec, plan.seen.architecture))
+        plan.record(resolved=plan.status.resolved or resolve(plan.seen.run, plan.seen.site))
     except RejectedError as error:
         plan.finish(Reason.REJECTED, str(error))
     return plan.status.resolved
@@ -65,6 +66,7 @@ def _advance(plan: Plan, settings: Settings) -> None:
     status = plan.status
     if status.live:
         start.keep_marked(plan)
+        network.keep_closed(plan, settings)
         if status.live_hook:
             hooks.follow(plan, settings, status.live_hook, wanted)
         else:
@@ -74,12 +76,14 @@ def _advance(plan: Plan, settings: Settings) -> None:
         plan.finish(wanted.reason, f"{wanted.message}.")
     elif plan.seen.run.controls.desired_state is DesiredState.PAUSED:
         plan.pause()
+    elif spent := usage.budget_spent(plan):
+        usage.wait_for_budget(plan, spent)
     elif status.retry_at and not plan.has_come(status.retry_at):
         if status.reason is not Reason.BACKOFF:
             plan.wait(Reason.BACKOFF, "The run was resumed, and waits out its backoff.")
     elif journal.backlogged(plan):
         plan.wait(Reason.BACKOFF, "Nothing more starts until the journal has taken the entries that it is owed.")
-    elif locks.held(plan, settings) and workspace.provided(plan, settings):
+    elif locks.held(plan, settings) and workspace.provided(plan, settings) and network.provided(plan, settings):
         _begin_next_step(plan, settings)
     if plan.status.waiting_since and not wanted:
         # This pass may have begun a wait, whose end has to be looked at.

@@ -7,12 +7,19 @@ from typing import Self
 
 from tenure.api.reasons import Cleanup, ConditionType, Phase, Reason
 from tenure.api.status import RunStatus
-from tenure.lifecycle import journal
+from tenure.lifecycle import journal, usage
 from tenure.lifecycle.actions import Action
 from tenure.lifecycle.phases import check_transition, conditions_for
 from tenure.lifecycle.plan import Plan, Teardown
+from tenure.lifecycle.snapshot import Run
 
-_TROUBLE = (Reason.UNSCHEDULABLE, Reason.IMAGE_UNAVAILABLE, Reason.CONFIG_MISSING, Reason.BACKOFF)
+_TROUBLE = (
+    Reason.UNSCHEDULABLE,
+    Reason.IMAGE_UNAVAILABLE,
+    Reason.CONFIG_MISSING,
+    Reason.BACKOFF,
+    Reason.WAITING_FOR_BUDGET,
+)
 
 
 @dataclass(frozen=True)
@@ -40,10 +47,16 @@ class Decision:
         check_transition(run.status.phase, status.phase)
         status = status.but(observed_generation=run.generation)
         status = journal.kept(plan, status.but(conditions=conditions_for(status, plan.cleanup, plan.seen.now)))
-        return cls(status, tuple(plan.actions), plan.wake_at, tuple(_news(run.status, status)), tuple(plan.teardowns))
+        return cls(status, tuple(plan.actions), plan.wake_at, tuple(_news(run, status)), tuple(plan.teardowns))
 
 
-def _news(before: RunStatus, status: RunStatus) -> Iterator[Event]:
+def _news(run: Run, status: RunStatus) -> Iterator[Event]:
+    before, budget = run.status, run.controls.budget
+    if alert := usage.new_alert(budget, before, status):
+        yield Event("BudgetAlert", alert, warning=True)
+    if status.unmetered and status.unmetered != before.unmetered:
+        message = f"The run sets its own key or address for {' and '.join(status.unmetered)}, so those calls pass by"
+        yield Event("Unmetered", f"{message} the gateway.", warning=budget is not None)
     if (status.phase, status.reason) != (before.phase, before.reason):
         asked_for = status.reason in (Reason.CANCELLED, Reason.DELETED)
         bad = status.phase in (Phase.ABORTED, Phase.FAILED) or status.reason in _TROUBLE

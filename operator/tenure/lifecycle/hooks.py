@@ -56,7 +56,7 @@ def begin(plan: Plan, settings: Settings, name: HookName) -> None:
 
 def _own_settings(plan: Plan, settings: Settings, name: HookName) -> Settings:
     if name is HookName.ARTIFACTS and settings.artifacts:
-        return plan.seen.courier.settings(settings, settings.artifacts)
+        return plan.seen.site.courier.settings(settings, settings.artifacts)
     hook = hook_settings(settings, name)
     own_names = {variable.name for variable in hook.env or ()}
     return settings.but(

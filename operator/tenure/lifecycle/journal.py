@@ -4,15 +4,15 @@ Nothing here waits for the journal. While it is down the debt simply grows, with
 """
 
 from tenure.api.entry_types import EntryType
-from tenure.api.journal import JournalStatus, OwedEntry
+from tenure.api.journal import JournalHead, JournalStatus, OwedEntry
 from tenure.api.status import RunStatus
 from tenure.api.units import SECOND
 from tenure.lifecycle.chronicle import Happening, happenings
 from tenure.lifecycle.plan import Plan, fit
 from tenure.lifecycle.snapshot import Receipt, Run
 
-# With this many owed, no new sandbox starts. With twice as many, changes of phase are only counted: anyone who can
-# pause a run can cause those without end. All that can still follow then fits in `MAX_OWED`.
+# With this many owed, no new sandbox starts. With twice as many, changes of phase and alerts are only counted: anyone
+# who can edit a run can cause those without end. All that can still follow then fits in `MAX_OWED`.
 _BACKLOG = 64
 # A receipt rides along with the run's next change, if that comes this soon.
 _MIRROR_WITHIN = SECOND
@@ -38,6 +38,9 @@ def kept(plan: Plan, status: RunStatus) -> RunStatus:
     mirrored = _with_receipt(journal, receipt)
     if receipt and mirrored != journal and (urgent or plan.has_come(receipt.at + _MIRROR_WITHIN)):
         journal = mirrored
+    # The gateway's entries are vouched for too, so that putting the store back cannot refund them unnoticed.
+    if status.usage != run.status.usage and plan.seen.standing and plan.seen.standing.head:
+        journal = _forward_to(journal, plan.seen.standing.head)
     if not run.status.settled:
         for each in happenings(plan, run.status if run.journal else RunStatus(), status):
             journal = _owing(journal, each)
@@ -47,19 +50,18 @@ def kept(plan: Plan, status: RunStatus) -> RunStatus:
 def _with_receipt(journal: JournalStatus, receipt: Receipt | None) -> JournalStatus:
     if receipt is None:
         return journal
-    lost = journal.lost or receipt.lost
+    owed = tuple(entry for entry in journal.owed if entry.number > receipt.through)
+    return _forward_to(journal.but(owed=owed, lost=journal.lost or receipt.lost, sealed=receipt.sealed), receipt.head)
+
+
+def _forward_to(journal: JournalStatus, head: JournalHead) -> JournalStatus:
     # After a loss the old head stays, as the evidence.
-    forward = not lost and (journal.head is None or receipt.head.seq > journal.head.seq)
-    return journal.but(
-        head=receipt.head if forward else journal.head,
-        owed=tuple(entry for entry in journal.owed if entry.number > receipt.through),
-        lost=lost,
-        sealed=receipt.sealed,
-    )
+    forward = not journal.lost and (journal.head is None or head.seq > journal.head.seq)
+    return journal.but(head=head) if forward else journal
 
 
 def _owing(journal: JournalStatus, happening: Happening) -> JournalStatus:
-    if happening.type is EntryType.PHASE_CHANGED and len(journal.owed) >= 2 * _BACKLOG:
+    if happening.type in (EntryType.PHASE_CHANGED, EntryType.BUDGET_ALERT) and len(journal.owed) >= 2 * _BACKLOG:
         return journal.but(dropped=journal.dropped + 1)
     entry = OwedEntry(
         number=journal.issued + 1,

@@ -1,12 +1,13 @@
-"""What to do with the pods and claims of a run that is gone, or that no controller will look after again."""
+"""What to do with the pods, claims and policies of a run that is gone, or that no controller will look after again."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from tenure.lifecycle.actions import Action, DeleteClaim, DeletePod, MarkRun, ReleasePod, RetainClaim
+from tenure.lifecycle.actions import Action, DeleteClaim, DeletePod, DeletePolicy, MarkRun, ReleasePod, RetainClaim
 from tenure.lifecycle.snapshot import Run
 from tenure.sandbox.claim import Claim
+from tenure.sandbox.network import Policy
 from tenure.sandbox.observed import Pod
 
 
@@ -16,7 +17,9 @@ class Sweep:
     wake_at: datetime | None = None
 
 
-def sweep(now: datetime, pods: Sequence[Pod], claims: Sequence[Claim], holds_locks: bool) -> Sweep:
+def sweep(
+    now: datetime, pods: Sequence[Pod], claims: Sequence[Claim], holds_locks: bool, policies: Sequence[Policy] = ()
+) -> Sweep:
     actions: list[Action] = []
     for pod in pods:
         if not pod.meta.deleting:
@@ -24,6 +27,9 @@ def sweep(now: datetime, pods: Sequence[Pod], claims: Sequence[Claim], holds_loc
         # Until the locks are released, the pod is kept as the proof of its own death.
         if pod.held and not holds_locks:
             actions.append(ReleasePod(pod))
+    # An agent that is still dying must not find the network open.
+    fenced = {pod.run.uid for pod in pods if pod.may_be_alive}
+    actions += [DeletePolicy(each) for each in policies if not each.meta.deleting and each.run.uid not in fenced]
 
     expiries = []
     for claim in claims:
@@ -38,7 +44,9 @@ def sweep(now: datetime, pods: Sequence[Pod], claims: Sequence[Claim], holds_loc
     return Sweep(tuple(actions), min(expiries, default=None))
 
 
-def abandon(now: datetime, runs: Sequence[Run], pods: Sequence[Pod], claims: Sequence[Claim]) -> list[Action]:
+def abandon(
+    now: datetime, runs: Sequence[Run], pods: Sequence[Pod], claims: Sequence[Claim], policies: Sequence[Policy] = ()
+) -> list[Action]:
     """The last word at an uninstall: nothing stays alive or keeps a finalizer. Retained claims stay."""
     unmark = [MarkRun(run.meta, guarded=False, first_uid=run.first_uid) for run in runs if run.guarded]
-    return [*sweep(now, pods, claims, holds_locks=False).actions, *unmark]
+    return [*sweep(now, pods, claims, holds_locks=False, policies=policies).actions, *unmark]

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from typing import Self
 
 from tenure.api import names
+from tenure.api.config import Config
 from tenure.api.journal import JournalHead, JournalStatus
 from tenure.api.ledger import Ledger
 from tenure.api.meta import Meta, RunRef, manager_of_spec, managers
@@ -14,8 +15,11 @@ from tenure.api.model import Json
 from tenure.api.run import Controls
 from tenure.api.status import RunStatus
 from tenure.lifecycle.actions import Action, CreatePod, MarkRun
+from tenure.rules.account import Halt
+from tenure.rules.amounts import Amount
 from tenure.sandbox.claim import Claim
 from tenure.sandbox.courier import Courier
+from tenure.sandbox.network import Policy
 from tenure.sandbox.observed import Note, Pod
 
 _GITOPS_MANAGERS = {"kustomize-controller", "argocd-controller", "argocd-application-controller"}
@@ -115,6 +119,31 @@ class Receipt:
 
 
 @dataclass(frozen=True, slots=True)
+class Standing:
+    """A run's account, as the journal was last known to have it."""
+
+    spent: Amount = Amount()  # noqa: RUF009 - frozen
+    needs: Amount | None = None
+    halt: Halt | None = None
+    open_calls: int = 0
+    head: JournalHead | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """What is the same for every run of one install."""
+
+    home: str = "tenure-system"  # tenure's own namespace
+    architecture: str = "amd64"
+    courier: Courier = field(default_factory=Courier)
+    config: Config = field(default_factory=Config)
+
+    @property
+    def gateway_url(self) -> str:
+        return self.courier.gateway_url
+
+
+@dataclass(frozen=True, slots=True)
 class SavedLog:
     text: str  # the very end, for the status
     size: int
@@ -131,15 +160,18 @@ class Snapshot:
     warnings: Mapping[str, Note] = field(default_factory=dict)
     nodes_out_of_service: frozenset[str] = frozenset()
     claims: tuple[Claim, ...] = ()
+    policies: tuple[Policy, ...] = ()
     ledger: Ledger = field(default_factory=Ledger)
     # Of the pods that `pods.logs_to_save` names, those whose output has been saved, by UID.
     logs: Mapping[str, SavedLog] = field(default_factory=dict)
     # None means that nothing is known of the journal, which never holds up a decision.
     receipt: Receipt | None = None
+    standing: Standing | None = None
+    # The agent has exited, and its account is being read once more. An answer comes soon, if only that there is none.
+    last_reading_due: bool = False
     # The latest refusal of each kind of action.
     refusals: Mapping[type[Action], Refusal] = field(default_factory=dict)
-    architecture: str = "amd64"
-    courier: Courier = field(default_factory=Courier)
+    site: Site = field(default_factory=Site)
 
     def pod(self, uid: str) -> Pod | None:
         return next((pod for pod in self.pods if pod.meta.uid == uid), None)

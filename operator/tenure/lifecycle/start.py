@@ -27,9 +27,9 @@ def keep_marked(plan: Plan) -> bool:
 
 
 def task_for(plan: Plan, settings: Settings, terms: Terms, attempt: int, hook: HookName | None = None) -> Task:
-    status, claim = plan.status, plan.seen.workspace
-    claim_name = claim.meta.name if claim else None
-    return Task(plan.seen.run.ref, settings, terms, attempt, status.pods_made + 1, hook, claim_name, status.fence)
+    seen, serial, fence = plan.seen, plan.status.pods_made + 1, plan.status.fence
+    claim = seen.workspace.meta.name if seen.workspace else None
+    return Task(seen.run.ref, settings, terms, attempt, serial, hook, claim, fence, gateway_url=seen.site.gateway_url)
 
 
 def launch(plan: Plan, task: Task) -> Sandbox | None:
@@ -46,7 +46,7 @@ def launch(plan: Plan, task: Task) -> Sandbox | None:
             return _record(plan, task, pod)
     refusal = seen.refusal_to_launch(task.hook)
     if refusal is None or plan.has_come(refusal.retry_at):
-        plan.do(CreatePod(build_pod(task, seen.now, seen.architecture), task.hook))
+        plan.do(CreatePod(build_pod(task, seen.now, seen.site.architecture), task.hook))
     return None
 
 

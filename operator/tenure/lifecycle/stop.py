@@ -5,6 +5,7 @@ from tenure.api.run import DesiredState
 from tenure.api.settings import Settings
 from tenure.api.status import Sandbox, Stop
 from tenure.api.units import SECOND, format_duration
+from tenure.lifecycle import usage
 from tenure.lifecycle.actions import DeletePod, InterruptPod
 from tenure.lifecycle.plan import Plan
 from tenure.lifecycle.progress import trouble_of
@@ -51,8 +52,24 @@ def journal_lost(plan: Plan, settings: Settings) -> Stop | None:
 
 
 # The first match wins.
-_RUN_RULES = (run_cancelled, run_deleted, total_timeout_passed, wait_timeout_passed, journal_lost)
-RUN_ENDINGS = (Reason.CANCELLED, Reason.DELETED, Reason.TOTAL_TIMEOUT, Reason.WAIT_TIMEOUT, Reason.JOURNAL_LOST)
+_RUN_RULES = (
+    run_cancelled,
+    run_deleted,
+    usage.halted,
+    usage.budget_exceeded,
+    total_timeout_passed,
+    wait_timeout_passed,
+    journal_lost,
+)
+RUN_ENDINGS = (
+    Reason.CANCELLED,
+    Reason.DELETED,
+    *usage.HALTS,
+    Reason.BUDGET_EXCEEDED,
+    Reason.TOTAL_TIMEOUT,
+    Reason.WAIT_TIMEOUT,
+    Reason.JOURNAL_LOST,
+)
 
 
 def reason_to_end_run(plan: Plan, settings: Settings) -> Stop | None:

@@ -1,11 +1,11 @@
-"""After the end: the last hooks, then the claim and the locks, and once its journal is sealed the run itself."""
+"""After the end: the last hooks, then what the run held, and once its journal is sealed the run itself."""
 
 from tenure.api.attempts import HookName
 from tenure.api.reasons import Cleanup
 from tenure.api.status import HookOutcome
 from tenure.api.units import MINUTE, format_instant
-from tenure.lifecycle import hooks, journal, workspace
-from tenure.lifecycle.actions import DeleteRun, MarkRun
+from tenure.lifecycle import hooks, journal, network, workspace
+from tenure.lifecycle.actions import CreatePolicy, DeleteRun, MarkRun
 from tenure.lifecycle.plan import Plan
 from tenure.lifecycle.pods import is_gone
 
@@ -19,7 +19,7 @@ def clean_up(plan: Plan) -> None:
     run = plan.seen.run
     if not run.is_copy and _run_end_hooks(plan):
         return
-    pending = [_pods_pending(plan), workspace.dispose(plan), _locks_pending(plan)]
+    pending = [_pods_pending(plan), workspace.dispose(plan), network.dispose(plan), _locks_pending(plan)]
     if not run.status.settled:
         _settle(plan, " ".join(filter(None, pending)))
     elif not journal.is_closed(run) and not _gives_up_on_journal(plan):
@@ -43,9 +43,11 @@ def _run_end_hooks(plan: Plan) -> bool:
     due = next((name for name in hooks.END_HOOKS if hooks.is_due(status, name)), None)
     if due is None or status.resolved is None:
         return False
+    # A rollback matters more than its fence, so it waits for a missing policy only until that has been refused.
+    fenced = network.keep_closed(plan, status.resolved) or CreatePolicy in plan.seen.refusals
     if status.live_hook:
         hooks.follow(plan, status.resolved, status.live_hook, wanted=None)
-    else:
+    elif fenced:
         hooks.begin(plan, status.resolved, due)
     return True
 
@@ -90,6 +92,8 @@ def _what_was_done(plan: Plan) -> str:
         done.append(f"Claim {claim.claim_name} is retained until {format_instant(claim.retained_until)}.")
     elif claim:
         done.append(f"Claim {claim.claim_name} was deleted.")
+    if status.network:
+        done.append(f"NetworkPolicy {status.network.policy_name} was deleted.")
     if status.fence:
         done.append(f"Locks released: {', '.join(plan.seen.run.locks)}.")
     return " ".join([*done, "No pod is left."])

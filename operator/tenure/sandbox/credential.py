@@ -6,16 +6,14 @@ The kubelet mints the token and the watchdog exports it, so it is in neither the
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from math import ceil
-from typing import Literal, TypeAlias
 
 from tenure.api import names
+from tenure.api.budget import Vendor
 from tenure.api.container import EnvVar
 from tenure.api.model import Json
 from tenure.api.settings import Settings
 from tenure.api.units import SECOND
 from tenure.sandbox.terms import Terms
-
-Vendor: TypeAlias = Literal["OpenAI", "Anthropic"]
 
 TOKEN_VOLUME = "tenure-token"
 TOKEN_DIR = "/tenure/token"

@@ -7,9 +7,10 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, ValidationError
 
+from tenure.api.budget import Vendor
 from tenure.api.model import Model
 from tenure.api.units import MILLISECOND, SECOND, ZERO
-from tenure.sandbox.credential import CLIENTS, Vendor
+from tenure.sandbox.credential import CLIENTS
 from tenure.sandbox.terms import KUBELET_ROUNDING, Terms
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
