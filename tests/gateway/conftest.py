@@ -46,9 +46,12 @@ def start_gateway(api, journal, clock, monkeypatch):
         configuration = Configuration(host=api.url)
         configuration.proxy = None
         async with ApiClient(configuration) as official:
-            app = application(Client(official), journal, clock, home=HOME, artifacts_max_bytes=INSTALL_CAP)
-            async with serving(app, "127.0.0.1", port) as runner:
-                yield f"http://127.0.0.1:{runner.addresses[0][1]}"
+            setup = Setup(HOME, INSTALL_CAP, config, secrets)
+            async with (
+                gateway(Client(official), journal, clock, setup, metrics) as app,
+                serving(app, "127.0.0.1", port) as port,
+            ):
+                yield f"http://127.0.0.1:{port}"
 
     return start
 

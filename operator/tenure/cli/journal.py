@@ -39,11 +39,15 @@ class JournalReader:
 
     def chains(self, namespace: str, name: str = "") -> list[Json]:
         """Newest first."""
-        found: list[Json] = json.loads(b"".join(self._get(namespace, query={"name": name})))["items"]
+        found: list[Json] = json.loads(b"".join(self._get(namespace, "runs", query={"name": name})))["items"]
+        return found
+
+    def usage(self, namespace: str, name: str, since_ms: int) -> Json:
+        found: Json = json.loads(b"".join(self._get(namespace, "usage", query={"name": name, "since": str(since_ms)})))
         return found
 
     def export(self, run: Subject) -> Iterator[bytes]:
-        return self._get(run.namespace, run.uid, "journal")
+        return self._get(run.namespace, "runs", run.uid, "journal")
 
     def entries(self, run: Subject) -> list[Entry]:
         try:
@@ -52,7 +56,7 @@ class JournalReader:
             raise NoJournalError(f"the journal cannot be read: {error}") from error
 
     def blob(self, run: Subject, sha256: str) -> bytes:
-        content = b"".join(self._get(run.namespace, run.uid, "blobs", sha256))
+        content = b"".join(self._get(run.namespace, "runs", run.uid, "blobs", sha256))
         if hashlib.sha256(content).hexdigest() != sha256:
             raise NoJournalError("the content does not match the SHA-256 in the journal, so it is damaged or altered")
         return content
@@ -82,7 +86,7 @@ class JournalReader:
 
     def _get(self, namespace: str, *parts: str, query: Query | None = None) -> Iterator[bytes]:
         service = f"{names.GATEWAY_SERVICE}:{names.GATEWAY_PORT_NAME}"
-        route = "/".join(quote(part, safe="") for part in (namespace, "runs", *parts))
+        route = "/".join(quote(part, safe="") for part in (namespace, *parts))
         path = f"/api/v1/namespaces/{self._home}/services/{service}/proxy/v1/namespaces/{route}"
         try:
             yield from self._open(namespace, path, query)

@@ -24,6 +24,7 @@ COMMANDS = {
     "resume": "Let a paused run go on.",
     "cancel": "End a run for good.",
     "history": "Show a run's journal as a timeline.",
+    "usage": "Show what runs have spent.",
     "artifacts": "Save the files that a run left.",
     "export": "Print a run's journal as JSON Lines.",
     "verify": "Prove that an export is unaltered.",

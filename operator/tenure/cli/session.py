@@ -3,17 +3,19 @@
 import functools
 import os
 from collections.abc import Callable
+from http import HTTPStatus
 from typing import Any
 
 import click
 
 from tenure.api import names
+from tenure.cli import output
 from tenure.cli.errors import CommandError
 from tenure.cli.journal import JournalReader, NoJournalError
 from tenure.cli.options import cluster_options, given_flags
 from tenure.cli.runs import Run, Subject
 from tenure.kube.resources import CONFIG_MAPS, RUNS
-from tenure.kube.user import Flags, UserClient
+from tenure.kube.user import Flags, RequestError, UserClient
 
 
 class Session:
@@ -42,6 +44,16 @@ class Session:
     def find_run(self, namespace: str, name: str) -> Run | None:
         raw = self.api.find(RUNS.path(namespace, name))
         return Run(raw) if raw else None
+
+    def namespaces(self) -> list[str]:
+        try:
+            return [each["metadata"]["name"] for each in self.api.items("/api/v1/namespaces")]
+        except RequestError as error:
+            if error.status != HTTPStatus.FORBIDDEN:
+                raise
+        found = sorted({self.namespace, *(run.namespace for run in self.runs(everywhere=True))})
+        output.note(f"warning: you may not list namespaces, so deleted runs are shown only for {', '.join(found)}")
+        return found
 
     def subject(self, name: str, uid: str | None = None) -> Subject:
         """The run of that name, or failing that the newest deleted one."""

@@ -38,6 +38,11 @@ def over_budget(message: str) -> RefusedError:
     return RefusedError(HTTPStatus.PAYMENT_REQUIRED, message, "BudgetExceeded")
 
 
+def budget_changed() -> RefusedError:
+    """The call was sized for the old budget, which may have had no cap on tokens or cost."""
+    return RefusedError(HTTPStatus.CONFLICT, "the budget has just changed; send the call again", retry_after=0)
+
+
 def refusal_for(error: Exception, request: web.Request) -> RefusedError:
     """The cause of an outage goes to the log alone: it can name hosts and accounts, and anyone may be asking."""
     match error:

@@ -32,11 +32,8 @@ class History:
 
     async def _list(self, request: web.Request) -> web.Response:
         namespace = await self._namespace(request)
-        name = request.query.get("name", "")
-        if not name.isprintable():
-            raise RefusedError(HTTPStatus.BAD_REQUEST, "a run's name has no unprintable characters")
-        chains = await self._journal.chains(namespace, name or None)
-        return web.json_response({"items": [_summary(chain) for chain in chains]})
+        chains = await self._journal.chains(namespace, name_asked_for(request))
+        return web.json_response({"items": [summary(chain) for chain in chains]})
 
     async def _export(self, request: web.Request) -> web.StreamResponse:
         pieces = self._journal.export(await self._uid(request))
@@ -68,7 +65,14 @@ class History:
         return uid
 
 
-def _summary(chain: Chain) -> Json:
+def name_asked_for(request: web.Request) -> str | None:
+    name = request.query.get("name", "")
+    if not name.isprintable():
+        raise RefusedError(HTTPStatus.BAD_REQUEST, "a run's name has no unprintable characters")
+    return name or None
+
+
+def summary(chain: Chain) -> Json:
     return {
         "name": chain.run.name,
         "namespace": chain.run.namespace,

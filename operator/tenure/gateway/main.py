@@ -5,13 +5,20 @@ import asyncio
 import logging
 import os
 import signal
+from contextlib import AsyncExitStack
+from pathlib import Path
 
+import uvloop
+
+from tenure.api.config import Config, ConfigError
 from tenure.api.units import parse_size
 from tenure.gateway.clock import wall_clock
-from tenure.gateway.server import application, serving
+from tenure.gateway.metrics import Metrics
+from tenure.gateway.server import Setup, gateway, metrics_application, serving
 from tenure.journal.open import open_journal
 from tenure.kube.client import Client
 from tenure.logs import log_as_json
+from tenure.rules.prices import Prices
 
 _log = logging.getLogger(__name__)
 
@@ -25,6 +32,11 @@ def main() -> None:
     parser.add_argument("--namespace", default="tenure-system", help="tenure's own namespace, for the tickets")
     parser.add_argument("--host", help="address to listen on; unset means all")
     parser.add_argument("--port", type=int, default=8081, help="port to listen on")
+    parser.add_argument("--metrics-port", type=int, help="port for metrics; unset means none")
+    parser.add_argument("--config", type=Path, help="JSON file with the chart's upstreams, prices and gateway values")
+    parser.add_argument(
+        "--secrets", type=Path, default="/etc/tenure/secrets", help="folder with a folder for each upstream's Secret"
+    )
     parser.add_argument(
         "--log-level", choices=["debug", "info", "warning", "error"], default="info", help="what to log"
     )
@@ -34,18 +46,28 @@ def main() -> None:
     # Not a flag, because it can hold a password.
     if not (address := os.environ.get("TENURE_JOURNAL")):
         parser.error("set $TENURE_JOURNAL to a SQLite file or a postgresql:// URL")
+    try:
+        config = Config.load(options.config)
+        Prices(config.prices).check()
+    except ConfigError as error:
+        parser.error(str(error))
     log_as_json(options.log_level)
-    asyncio.run(_run(address, options))
+    uvloop.run(_run(address, Setup(options.namespace, options.artifacts_max_bytes, config, options.secrets), options))
 
 
-async def _run(address: str, options: argparse.Namespace) -> None:
+async def _run(address: str, setup: Setup, options: argparse.Namespace) -> None:
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    async with Client.connect() as client, open_journal(address, max_bytes=options.journal_max_bytes) as journal:
-        app = application(
-            client, journal, wall_clock, home=options.namespace, artifacts_max_bytes=options.artifacts_max_bytes
-        )
-        async with serving(app, options.host, options.port) as runner:
-            _log.info("listening", extra={"port": runner.addresses[0][1]})
-            await stopping.wait()
+    metrics = Metrics()
+    async with (
+        Client.connect() as client,
+        open_journal(address, max_bytes=options.journal_max_bytes) as journal,
+        gateway(client, journal, wall_clock, setup, metrics) as app,
+        serving(app, options.host, options.port) as port,
+        AsyncExitStack() as stack,
+    ):
+        if options.metrics_port is not None:
+            await stack.enter_async_context(serving(metrics_application(metrics), options.host, options.metrics_port))
+        _log.info("listening", extra={"port": port})
+        await stopping.wait()

@@ -2,6 +2,7 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from tenure.api.conduct import ToolAction
 from tenure.dialects.call import Usage
 from tenure.journal.calls import Outcome
 from tenure.rules.amounts import Amount
@@ -29,6 +30,8 @@ class Metrics:
             buckets=_OVERHEAD_BUCKETS,
             registry=registry,
         )
+        for action in (ToolAction.DENY, ToolAction.ABORT):
+            self.objections.labels(action)  # so that the first one is seen as an increase
 
     def count_call(self, namespace: str, upstream: str, outcome: Outcome) -> None:
         self._calls.labels(namespace, upstream, outcome).inc()

@@ -1,42 +1,93 @@
 """Puts the gateway together: each group of routes with the check that guards it."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from aiohttp import web
+from prometheus_client.aiohttp import make_aiohttp_handler
 
+from tenure.api.config import Config
+from tenure.gateway import models, tools, upstreams
 from tenure.gateway.artifacts import ArtifactKeeper
+from tenure.gateway.attempts import Attempts
 from tenure.gateway.clock import Clock
 from tenure.gateway.couriers import Couriers
+from tenure.gateway.credentials import Credentials
+from tenure.gateway.desk import Desk
+from tenure.gateway.door import Door
 from tenure.gateway.errors import in_words
 from tenure.gateway.history import History
+from tenure.gateway.metrics import Metrics
 from tenure.gateway.readers import Readers
+from tenure.gateway.teller import Teller
 from tenure.gateway.uploads import Uploads
-from tenure.journal.interface import Journal
+from tenure.gateway.usage import Usage
+from tenure.journal.store import Store
 from tenure.kube.client import Client
+from tenure.rules.prices import Prices
 
-# aiohttp waits this long twice, and the pod has 10s.
+# aiohttp waits this long twice, then the calls that it cut off are closed, and the pod has 10s.
 _SHUTDOWN_SECONDS = 3
+_CLOSING_SECONDS = 2
 
 
-def application(
-    client: Client, journal: Journal, clock: Clock, *, home: str, artifacts_max_bytes: int
-) -> web.Application:
-    app = web.Application(middlewares=[in_words])
-    app.add_routes([web.get("/healthz", _alive)])
-    app.add_routes(History(journal, Readers(client, home, clock)).routes())
-    app.add_routes(Uploads(ArtifactKeeper(journal, clock), Couriers(client, artifacts_max_bytes, clock)).routes())
+@dataclass(frozen=True)
+class Setup:
+    home: str  # tenure's own namespace
+    artifacts_max_bytes: int
+    config: Config = field(default_factory=Config)
+    secrets: Path = Path()
+
+
+@asynccontextmanager
+async def gateway(
+    client: Client, journal: Store, clock: Clock, setup: Setup, metrics: Metrics
+) -> AsyncIterator[web.Application]:
+    """The application, with what works behind it."""
+    config, readers = setup.config, Readers(client, setup.home, clock)
+    attempts, teller = Attempts(client, config.gateway, clock), Teller(journal.accounts, metrics, clock)
+    door = Door(Credentials(client, attempts, clock), config.gateway, metrics)
+    async with upstreams.session() as http, asyncio.TaskGroup() as group:
+        links = upstreams.Upstreams(config.upstreams, http, setup.secrets)
+        desk = Desk(links, Prices(config.prices), teller, metrics, clock, config.gateway.store_content)
+        app = web.Application(middlewares=[in_words])
+        app.add_routes([web.get("/healthz", _alive), *models.routes(door, desk), *tools.routes(door, desk)])
+        app.add_routes([*History(journal, readers).routes(), *Usage(journal.accounts, readers).routes()])
+        couriers = Couriers(client, setup.artifacts_max_bytes, clock)
+        app.add_routes(Uploads(ArtifactKeeper(journal, clock), couriers).routes())
+        chores = [group.create_task(attempts.follow_forever()), group.create_task(teller.tend_forever())]
+        try:
+            yield app
+        finally:
+            for chore in chores:
+                chore.cancel()
+            await teller.finish(_CLOSING_SECONDS)
+
+
+def metrics_application(metrics: Metrics) -> web.Application:
+    """For a port of its own, since sandboxes can reach the other."""
+    app = web.Application()
+    app.add_routes([web.get("/metrics", make_aiohttp_handler(metrics.registry))])
     return app
 
 
 @asynccontextmanager
-async def serving(app: web.Application, host: str | None, port: int) -> AsyncIterator[web.AppRunner]:
-    # Limits are checked against Content-Length, which a compressed body would make a lie.
-    runner = web.AppRunner(app, access_log=None, auto_decompress=False, shutdown_timeout=_SHUTDOWN_SECONDS)
+async def serving(app: web.Application, host: str | None, port: int) -> AsyncIterator[int]:
+    """Yields the port."""
+    runner = web.AppRunner(
+        app,
+        access_log=None,
+        auto_decompress=False,  # limits are checked against Content-Length, which compression would make a lie
+        handler_cancellation=True,  # a call ends when its agent hangs up
+        shutdown_timeout=_SHUTDOWN_SECONDS,
+    )
     await runner.setup()
     try:
-        await web.TCPSite(runner, host, port).start()
-        yield runner
+        await web.TCPSite(runner, host, port, backlog=1024).start()
+        yield runner.addresses[0][1]
     finally:
         await runner.cleanup()
 

@@ -4,14 +4,17 @@ import asyncio
 import logging
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from http import HTTPStatus
 
 from tenacity import AsyncRetrying, retry_if_exception_type, wait_exponential
 
+from tenure.api.conduct import ToolAction
 from tenure.api.meta import RunRef
 from tenure.gateway.attempts import Attempt
 from tenure.gateway.clock import Clock
-from tenure.gateway.errors import RefusedError, over_budget
+from tenure.gateway.errors import RefusedError, budget_changed, over_budget
+from tenure.gateway.metrics import Metrics
 from tenure.journal.accounts import HOLD_LIFETIME, Accounts
 from tenure.journal.calls import Closing, Opening, Outcome
 from tenure.journal.interface import JournalError, UnavailableError
@@ -23,25 +26,33 @@ _RENEWAL_SECONDS = HOLD_LIFETIME.total_seconds() / 4
 _LOOK_AGAIN_SECONDS = 0.5  # a hold that another gateway settles sets off nothing here
 
 
+@dataclass(frozen=True, slots=True)
+class Opened:
+    id: str
+    hold: Hold
+    blob: str | None  # under which its content was kept
+    waited: bool = False
+
+
 class Teller:
-    def __init__(self, accounts: Accounts, clock: Clock) -> None:
+    def __init__(self, accounts: Accounts, metrics: Metrics, clock: Clock) -> None:
         self._accounts = accounts
+        self._metrics = metrics
         self._clock = clock
         self._open: dict[str, RunRef] = {}
         self._closings: set[asyncio.Task[Halt | None]] = set()
 
-    async def open(self, attempt: Attempt, call: Opening) -> tuple[Hold, str | None]:
-        """Returns once the call may go, with the name of its content. The caller must then close it."""
-        if not (call.demand and attempt.line.locked()) and not isinstance(
-            first := await self._try(attempt, call), Wait
-        ):
+    async def open(self, attempt: Attempt, call: Opening) -> Opened:
+        """Returns once the call may go. The caller must then close it."""
+        others_wait = call.demand and attempt.line.locked()
+        if not others_wait and isinstance(first := await self._try(attempt, call), Opened):
             return first
         # First come, first served, and only the first in line troubles the journal.
         async with attempt.line:
             while True:
                 attempt.changed.clear()
-                if not isinstance(answer := await self._try(attempt, call), Wait):
-                    return answer
+                if isinstance(answer := await self._try(attempt, call), Opened):
+                    return replace(answer, waited=True)
                 seconds = (answer.until - self._clock()).total_seconds() if answer.until else _LOOK_AGAIN_SECONDS
                 with suppress(TimeoutError):
                     async with asyncio.timeout(seconds):
@@ -49,6 +60,8 @@ class Teller:
 
     def close(self, attempt: Attempt, call: Closing) -> asyncio.Task[Halt | None]:
         """It goes on by itself, through an outage of the journal too."""
+        for objection in call.conduct.objections:
+            self._metrics.objections.labels(ToolAction.ABORT if objection.aborts else ToolAction.DENY).inc()
         task = asyncio.create_task(self._close(attempt, call))
         self._closings.add(task)
         task.add_done_callback(self._closings.discard)
@@ -80,7 +93,7 @@ class Teller:
         for task in self._closings:
             task.cancel()
 
-    async def _try(self, attempt: Attempt, call: Opening) -> tuple[Hold, str | None] | Wait:
+    async def _try(self, attempt: Attempt, call: Opening) -> Opened | Wait:
         budget = attempt.budget
         try:
             answer, content = await self._accounts.open(attempt.run, call, budget, self._clock(), attempt.head)
@@ -90,7 +103,7 @@ class Teller:
         match answer:
             case Hold():
                 self._open[call.id] = attempt.run
-                return answer, content
+                return Opened(call.id, answer, content)
             case Wait():
                 return answer
             case Halt():
@@ -101,10 +114,7 @@ class Teller:
                     await attempt.await_stop()
                 if attempt.budget == budget:
                     raise over_budget(f"The budget is spent: {answer.message}")
-                # The call was sized for the old budget, which may have had no cap on tokens or cost.
-                raise RefusedError(
-                    HTTPStatus.CONFLICT, "the budget has just changed; send the call again", retry_after=0
-                )
+                raise budget_changed()
 
     async def _close(self, attempt: Attempt, call: Closing) -> Halt | None:
         try:

@@ -1,8 +1,10 @@
 """Model providers and MCP servers: who may reach which, and the only place where their keys are handled."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
 from urllib.request import getproxies, proxy_bypass
@@ -20,6 +22,8 @@ _KEY_LIFETIME_SECONDS = 10  # the kubelet renews a mounted Secret in place
 # Below the 5s after which many servers drop an idle connection. A call that met that would be charged in full.
 _IDLE_SECONDS = 4
 _CONNECT_SECONDS = 10
+_DRAIN_SECONDS = 0.05
+_MAX_ANSWER_BYTES = 32 * 2**20
 _SHORTEST_SECRET = 8  # a placeholder such as "none" must not be blanked out of every answer
 _FAMILIES = ("anthropic-", "mcp-", "x-stainless-")
 _TO_UPSTREAM = {"accept", "user-agent", "openai-beta", "last-event-id", "traceparent", "tracestate"}
@@ -29,6 +33,28 @@ _TO_AGENT_FAMILIES = ("anthropic-ratelimit-", "mcp-", "x-ratelimit-", "openai-pr
 
 class UnsentError(Exception):
     """No connection was made, so nothing can have been billed."""
+
+
+class BrokenError(Exception):
+    """An answer that cannot be passed on. The message says why, and quotes none of it."""
+
+
+async def read_whole(response: aiohttp.ClientResponse) -> bytes:
+    pieces, size = [], 0
+    while piece := await response.content.readany():
+        pieces.append(piece)
+        size += len(piece)
+        if size > _MAX_ANSWER_BYTES:
+            raise BrokenError(f"the upstream's answer is above {_MAX_ANSWER_BYTES >> 20} MiB")
+    return b"".join(pieces)
+
+
+async def drain(response: aiohttp.ClientResponse) -> None:
+    """The end of the body comes just after a stream's last event. Without it, the connection could not be reused."""
+    if not response.content.at_eof():
+        with suppress(TimeoutError, aiohttp.ClientError):
+            async with asyncio.timeout(_DRAIN_SECONDS):
+                await response.content.readany()
 
 
 def session() -> aiohttp.ClientSession:

@@ -1,9 +1,11 @@
 import shlex
 from collections.abc import Sequence
+from decimal import Decimal
 
 import click
 
 from tenure.api.entry_types import EntryType
+from tenure.api.money import format_money, to_nanos
 from tenure.cli import output
 from tenure.cli.journal import NoJournalError, entry_json
 from tenure.cli.options import json_option, run_argument, uid_option
@@ -58,10 +60,26 @@ def _live_facts(run: Run) -> Json:
         "goal": run.spec.get("goal"),
         **{key: run.status.get(key) for key in ("phase", "reason", "message", "exitCode", "finishedAt")},
         "lease": run.lease,
+        "usage": _usage(run),
+        "unmetered": ", ".join(run.status.get("unmetered", ())) or None,
         "locks": ", ".join(lock["name"] for lock in run.spec.get("locks", ())) or None,
         "workspace": run.status.get("workspace", {}).get("claimName"),
         "journal": _journal_state(run.status.get("journal", {})),
     }
+
+
+def _usage(run: Run) -> str | None:
+    usage, budget = run.status.get("usage", {}), run.spec.get("budget", {})
+    if not (usage or budget):
+        return None
+
+    def spell(key: str, number: float) -> str:
+        return format_money(to_nanos(Decimal(str(number)))) if key == "costUSD" else f"{number:,}"
+
+    return ", ".join(
+        spell(key, usage.get(key, 0)) + (f" of {spell(key, budget[key])}" if key in budget else "") + unit
+        for key, unit in (("turns", " turns"), ("tokens", " tokens"), ("costUSD", ""))
+    )
 
 
 def _journal_state(journal: Json) -> str:

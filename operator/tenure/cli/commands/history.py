@@ -1,21 +1,33 @@
+from functools import partial
+
 import click
 
+from tenure.api.entry_types import EntryType
 from tenure.cli import output
+from tenure.cli.errors import CommandError
 from tenure.cli.journal import entry_json
 from tenure.cli.options import json_option, run_argument, uid_option
+from tenure.cli.runs import Subject
 from tenure.cli.session import Session, pass_session
+from tenure.journal.content import whole_answer, whole_request
+from tenure.journal.interface import Entry
+from tenure.kube.user import Json
 
 
 @click.command("history")
 @run_argument
 @uid_option
+@click.option("--call", type=click.IntRange(1), help="Print the request and answer of the call with this number.")
 @json_option
 @pass_session
-def command(session: Session, name: str, uid: str | None, as_json: bool) -> None:
+def command(session: Session, name: str, uid: str | None, call: int | None, as_json: bool) -> None:
     """Show everything that happened to a run, in the order in which it happened. It may have been deleted."""
     subject = session.subject(name, uid)
     session.journal.await_seal(subject)
     entries = session.journal.entries(subject)
+    if call:
+        output.write_json(_content(session, subject, entries, call))
+        return
     if as_json:
         output.write_json({"items": [entry_json(entry) for entry in entries]})
         return
@@ -26,6 +38,20 @@ def command(session: Session, name: str, uid: str | None, as_json: bool) -> None
         for entry in entries
     )
     output.table([("TIME", "AFTER", "ENTRY", "WHAT HAPPENED"), *rows])
+
+
+def _content(session: Session, run: Subject, entries: list[Entry], number: int) -> Json:
+    blobs = {entry.type: entry.data.get("sha256") for entry in entries if entry.data.get("call") == number}
+    request, answer = blobs.get(EntryType.EFFECT_REQUESTED), blobs.get(EntryType.EFFECT_RESOLVED)
+    if not blobs:
+        raise CommandError(f'run "{run.name}" has made no call {number}')
+    if not (request or answer):
+        raise CommandError(f"the content of call {number} was not kept; see the chart's gateway.storeContent")
+    fetch = partial(session.journal.blob, run)
+    return {
+        "request": whole_request(str(request), fetch) if request else None,
+        "answer": whole_answer(fetch(str(answer))) if answer else None,
+    }
 
 
 def _offset(seconds: float) -> str:

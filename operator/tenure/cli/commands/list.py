@@ -1,12 +1,10 @@
-from http import HTTPStatus
-
 import click
 
 from tenure.cli import output
 from tenure.cli.options import json_option
 from tenure.cli.runs import Run
 from tenure.cli.session import Session, pass_session
-from tenure.kube.user import Json, RequestError
+from tenure.kube.user import Json
 
 _CHAINS_LISTED = 1000  # the most that the gateway lists for one namespace
 
@@ -39,7 +37,7 @@ def command(session: Session, everywhere: bool, selector: str, deleted: bool, as
 
 
 def _chains(session: Session, everywhere: bool) -> list[Json]:
-    namespaces = _namespaces(session) if everywhere else [session.namespace]
+    namespaces = session.namespaces() if everywhere else [session.namespace]
     found: list[Json] = []
     for namespace in namespaces:
         found += (chains := session.journal.chains(namespace))
@@ -48,17 +46,6 @@ def _chains(session: Session, everywhere: bool) -> list[Json]:
                 f'warning: only the newest {len(chains)} journals in "{namespace}" are listed; '
                 "older runs can still be read by name"
             )
-    return found
-
-
-def _namespaces(session: Session) -> list[str]:
-    try:
-        return [each["metadata"]["name"] for each in session.api.items("/api/v1/namespaces")]
-    except RequestError as error:
-        if error.status != HTTPStatus.FORBIDDEN:
-            raise
-    found = sorted({session.namespace, *(run.namespace for run in session.runs(everywhere=True))})
-    output.note(f"warning: you may not list namespaces, so deleted runs are shown only for {', '.join(found)}")
     return found
 
 

@@ -1,0 +1,175 @@
+"""The routes for model calls: size the call, reserve its worst case, send it, judge the answer, and settle."""
+
+import time
+from dataclasses import dataclass
+from functools import partial
+from http import HTTPStatus
+from uuid import uuid4
+
+from aiohttp import ClientResponse, web
+
+from tenure.api.config import UpstreamType
+from tenure.dialects.anthropic import AnthropicMessages
+from tenure.dialects.call import Answer, Call, Denials, Dialect, MalformedError, Stream, ToolCall
+from tenure.dialects.openai_chat import OpenAIChat
+from tenure.dialects.openai_responses import OpenAIResponses
+from tenure.gateway import conduct
+from tenure.gateway.allowance import Intake
+from tenure.gateway.attempts import Attempt
+from tenure.gateway.conversations import Turn
+from tenure.gateway.desk import Desk
+from tenure.gateway.door import Door, Outlet
+from tenure.gateway.errors import RefusedError, budget_changed
+from tenure.gateway.model_tab import ModelTab
+from tenure.gateway.upstreams import BrokenError, Link, drain, read_whole
+from tenure.journal.calls import Closing, Conduct, Opening, Outcome
+from tenure.journal.interface import Data
+from tenure.rules.budget import Demand, caps_size
+from tenure.rules.demand import UnboundedError, demand_of
+from tenure.rules.prices import Listing
+from tenure.rules.stuck import Track, mark
+
+_MAX_MODEL_LENGTH = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Api:
+    prefix: str
+    path: str
+    kind: UpstreamType
+    dialect: Dialect
+
+
+APIS = (
+    Api("/openai", "/v1/chat/completions", UpstreamType.OPENAI, OpenAIChat()),
+    Api("/openai", "/v1/responses", UpstreamType.OPENAI, OpenAIResponses()),
+    Api("/anthropic", "/v1/messages", UpstreamType.ANTHROPIC, AnthropicMessages()),
+)
+
+
+def routes(door: Door, desk: Desk) -> list[web.RouteDef]:
+    async def serve(api: Api, request: web.Request) -> web.StreamResponse:
+        return await door.serve(request, ModelExchange(api, request, desk))
+
+    served = [web.post(api.prefix + api.path, partial(serve, api)) for api in APIS]
+    vendors = {api.prefix: api for api in APIS}
+    return served + [web.route("*", prefix + "/{rest:.*}", partial(_unserved, api)) for prefix, api in vendors.items()]
+
+
+async def _unserved(api: Api, _: web.Request) -> web.Response:
+    """Any other route could spend money unseen, or read what other runs have left with the provider."""
+    paths = " and ".join(each.path for each in APIS if each.prefix == api.prefix)
+    refusal = RefusedError(HTTPStatus.NOT_FOUND, f"tenure's gateway serves only POST {paths}")
+    body = api.dialect.error_body(refusal.status, refusal.code, str(refusal))
+    return web.Response(body=body, status=refusal.status, headers=refusal.headers, content_type="application/json")
+
+
+class ModelExchange:
+    def __init__(self, api: Api, request: web.Request, desk: Desk) -> None:
+        self._api = api
+        self._request = request
+        self._desk = desk
+        self._tab: ModelTab | None = None
+        self._stream: Stream | None = None
+
+    async def run(self, attempt: Attempt, intake: Intake, outlet: Outlet) -> web.StreamResponse:
+        link, tab, response = await self._send(attempt, await intake.read(self._request))
+        intake.release()
+        async with response:
+            tab.status = response.status
+            if self._stream and response.status == HTTPStatus.OK and response.content_type != "application/json":
+                return await self._pass_stream(link, tab, response, self._stream, outlet)
+            return await self._pass_whole(attempt, link, tab, response)
+
+    def abandon(self, outcome: Outcome) -> None:
+        if self._tab:
+            stream = self._stream
+            self._tab.abandon(outcome, stream.answer() if stream else Answer(), over=bool(stream and stream.over))
+
+    def error_body(self, refusal: RefusedError) -> bytes:
+        return self._api.dialect.error_body(refusal.status, refusal.code, str(refusal))
+
+    def error_event(self, refusal: RefusedError) -> bytes:
+        return self._api.dialect.error_event(refusal.code, str(refusal))
+
+    async def _send(self, attempt: Attempt, body: bytes) -> tuple[Link, ModelTab, ClientResponse]:
+        """The request is let go on return, so that a long answer holds little memory."""
+        began, desk, dialect = time.perf_counter(), self._desk, self._api.dialect
+        settings, budget = attempt.settings, attempt.budget
+        call = dialect.read_call(body)
+        if len(call.model) > _MAX_MODEL_LENGTH or not call.model.isprintable():
+            raise MalformedError(f"model must be at most {_MAX_MODEL_LENGTH} printable characters")
+        link = desk.upstreams.for_model(self._api.kind, attempt.run.namespace, call.model)
+        headers = link.headers(self._request.headers)
+        await self._refuse_hosted_tools(attempt, call)
+
+        listing, turn = desk.prices.of(link.upstream, call.model, desk.clock()), Turn.of(call)
+        input_tokens = attempt.conversations.most_input_tokens(call, turn)
+        demand = _demand(call, input_tokens, listing, attempt)
+        name = link.upstream.name
+        data: Data = {"kind": "model", "attempt": attempt.number, "upstream": name, "model": call.model}
+        content = await desk.packed(attempt.conversations.delta(call, turn)) if desk.stores_content else None
+        opening = Opening(uuid4().hex, f"model {call.model} at {name}", data, demand, content)
+        marks = {}
+        if settings.stuck:
+            errors = "\n".join(call.tool_errors)
+            marks = {Track.REQUESTS: mark(attempt.number, body), Track.TOOL_ERRORS: mark(attempt.number, errors)}
+
+        opened = await desk.teller.open(attempt, opening)
+        tab = self._tab = ModelTab(desk, attempt, opened, name, listing, call.tier, turn, marks)
+        if attempt.budget != budget and _demand(call, input_tokens, listing, attempt) != demand:
+            raise budget_changed()
+        limit = opened.hold.output_limit if caps_size(attempt.budget) else None
+        outgoing = dialect.write_call(call, limit, link.limit_field)
+        if call.stream:
+            self._stream = dialect.follow(call, hold=bool(settings.tools or settings.stuck), keep=desk.stores_content)
+        if not opened.waited:
+            desk.metrics.overhead.observe(time.perf_counter() - began)
+        tab.sent = True
+        return link, tab, await link.send("POST", self._api.path, headers, outgoing)
+
+    async def _refuse_hosted_tools(self, attempt: Attempt, call: Call) -> None:
+        """The provider runs these out of our sight, so offering one counts as calling it."""
+        offered = [ToolCall(name, arguments=None) for name in call.hosted_tools]
+        if found := list(conduct.objections(attempt.settings.tools, offered).values()):
+            closing = Closing(uuid4().hex, Outcome.UNSENT, conduct=Conduct(found))
+            await self._desk.teller.close_before_answering(attempt, closing)
+            raise RefusedError(HTTPStatus.FORBIDDEN, found[0].why, "ToolDenied")
+
+    async def _pass_whole(self, attempt: Attempt, link: Link, tab: ModelTab, response: ClientResponse) -> web.Response:
+        dialect, body = self._api.dialect, link.scrubbed(await read_whole(response))
+        try:
+            answer = dialect.read_answer(body)
+        except MalformedError as error:
+            if attempt.settings.tools and response.status < HTTPStatus.MULTIPLE_CHOICES:
+                raise BrokenError(f"the answer cannot be checked against the run's tool rules: {error}") from None
+            answer = Answer()
+        denials = await tab.settle(answer, body)
+        body = dialect.without(body, denials) if denials else body
+        return web.Response(body=body, status=response.status, headers=link.answer_headers(response))
+
+    async def _pass_stream(
+        self, link: Link, tab: ModelTab, response: ClientResponse, stream: Stream, outlet: Outlet
+    ) -> web.StreamResponse:
+        await outlet.begin(response.status, link.answer_headers(response))
+        ready = b""
+        while not stream.over and (chunk := await response.content.readany()):
+            try:
+                ready = link.scrubbed(stream.feed(chunk))
+            except MalformedError as error:
+                raise BrokenError(str(error)) from None
+            if not stream.over:
+                await outlet.write(ready)
+                ready = b""
+        content = link.scrubbed(stream.content()) if self._desk.stores_content else b""
+        denials: Denials = await tab.settle(stream.answer(), content, over=stream.over)
+        ended = await outlet.end(ready + link.scrubbed(stream.release(denials)))
+        await drain(response)
+        return ended
+
+
+def _demand(call: Call, input_tokens: int, listing: Listing, attempt: Attempt) -> Demand:
+    try:
+        return demand_of(call, input_tokens, listing, attempt.budget)
+    except UnboundedError as error:
+        raise RefusedError(HTTPStatus.FORBIDDEN, str(error), "Unbounded") from None

@@ -1,0 +1,158 @@
+"""The route for MCP servers. A tool call is judged and journalled before it is sent on."""
+
+import asyncio
+from contextlib import suppress
+from http import HTTPStatus
+from uuid import uuid4
+
+import aiohttp
+from aiohttp import ClientResponse, web
+from multidict import CIMultiDict
+
+from tenure.dialects import mcp
+from tenure.dialects.call import MalformedError
+from tenure.gateway import conduct
+from tenure.gateway.allowance import Intake
+from tenure.gateway.attempts import Attempt
+from tenure.gateway.desk import Desk
+from tenure.gateway.door import Door, Outlet
+from tenure.gateway.errors import RefusedError
+from tenure.gateway.upstreams import BrokenError, Link, UnsentError, drain, read_whole
+from tenure.journal.calls import Closing, Conduct, Objection, Opening, Outcome
+from tenure.journal.content import request_delta
+from tenure.rules.stuck import Track, mark
+
+# The protocol's own chatter. Every other request is journalled.
+_HOUSEKEEPING = ("initialize", "ping", "server/discover", "subscriptions/listen", "logging/setLevel")
+_CANCEL_SECONDS = 5
+
+_cancellations: set[asyncio.Task[None]] = set()  # the loop itself keeps only weak references
+
+
+def routes(door: Door, desk: Desk) -> list[web.RouteDef]:
+    async def serve(request: web.Request) -> web.StreamResponse:
+        return await door.serve(request, ToolExchange(request, desk))
+
+    return [web.route(method, "/mcp/{name}", serve) for method in ("POST", "GET", "DELETE")]
+
+
+class ToolExchange:
+    _attempt: Attempt
+    _link: Link
+    _headers: CIMultiDict[str]
+
+    def __init__(self, request: web.Request, desk: Desk) -> None:
+        self._request = request
+        self._desk = desk
+        self._message: mcp.Message | None = None
+        self._open: str | None = None  # the call's id in the journal, until it is closed
+
+    async def run(self, attempt: Attempt, intake: Intake, outlet: Outlet) -> web.StreamResponse:
+        request = self._request
+        self._attempt = attempt
+        link = self._link = self._desk.upstreams.for_tools(attempt.run.namespace, request.match_info["name"])
+        self._headers = link.headers(request.headers)
+        if request.method == "POST":
+            message = self._message = mcp.read_message(await intake.read(request), request.headers, link.upstream.name)
+            calls = [message.tool_call] if message.tool_call else []
+            if objection := conduct.objections(attempt.settings.tools, calls).get(0):
+                return await self._deny(message, objection)
+            if message.id is not None and _is_work(message.method or ""):
+                await self._open_call(message)
+        body = self._message.body if self._message else None
+        async with await link.send(request.method, "", self._headers, body) as response:
+            streamed = response.content_type == "text/event-stream"
+            reply = mcp.Reply(self._message, streamed, self._desk.stores_content)
+            try:
+                return await (self._pass_stream(response, reply, outlet) if streamed else self._pass(response, reply))
+            except MalformedError as error:
+                raise BrokenError(str(error)) from None
+
+    def abandon(self, outcome: Outcome) -> None:
+        if not (self._open and self._message):
+            return
+        error = outcome if outcome in (Outcome.TIMED_OUT, Outcome.BROKEN) else None
+        seen = self._conduct(self._message, error) if error else Conduct()
+        self._desk.teller.close(self._attempt, Closing(self._close(outcome), outcome, conduct=seen))
+        if outcome is not Outcome.UNSENT and (notice := mcp.cancellation(self._message, f"tenure: {outcome}")):
+            task = asyncio.create_task(self._cancel(notice))
+            _cancellations.add(task)
+            task.add_done_callback(_cancellations.discard)
+
+    def error_body(self, refusal: RefusedError) -> bytes:
+        return mcp.error_body(self._message, str(refusal))
+
+    def error_event(self, refusal: RefusedError) -> bytes:
+        """A stream that answers no request just ends, and the client opens another."""
+        return mcp.error_event(self._message, str(refusal)) if self._message else b""
+
+    async def _deny(self, message: mcp.Message, objection: Objection) -> web.Response:
+        closing = Closing(uuid4().hex, Outcome.UNSENT, conduct=self._conduct(message, objection.why, objection))
+        await self._desk.teller.close_before_answering(self._attempt, closing)
+        return web.Response(body=mcp.denial(message, objection.why), content_type="application/json")
+
+    async def _open_call(self, message: mcp.Message) -> None:
+        desk, upstream = self._desk, self._link.upstream.name
+        data: dict[str, str | int] = {"kind": "tool", "attempt": self._attempt.number, "upstream": upstream}
+        data["method"] = subject = message.method or ""
+        if message.tool_call:
+            data["tool"] = conduct.names([message.tool_call])
+            subject = f"tool {data['tool']}"
+        content = await desk.packed(request_delta(None, message.body, "", 0, ())) if desk.stores_content else None
+        opening = Opening(uuid4().hex, f"{subject} at {upstream}", data, content=content)
+        self._open = (await desk.teller.open(self._attempt, opening)).id
+
+    async def _pass(self, response: ClientResponse, reply: mcp.Reply) -> web.Response:
+        body = reply.feed(self._link.scrubbed(await read_whole(response)))
+        await self._settle(response, reply)
+        return web.Response(body=body, status=response.status, headers=self._link.answer_headers(response))
+
+    async def _pass_stream(self, response: ClientResponse, reply: mcp.Reply, outlet: Outlet) -> web.StreamResponse:
+        await outlet.begin(response.status, self._link.answer_headers(response))
+        ready = b""
+        while not reply.over and (chunk := await response.content.readany()):
+            ready = self._link.scrubbed(reply.feed(chunk))
+            if not reply.over:
+                await outlet.write(ready)
+                ready = b""
+        await self._settle(response, reply)
+        ended = await outlet.end(ready)
+        await drain(response)
+        return ended
+
+    async def _settle(self, response: ClientResponse, reply: mcp.Reply) -> None:
+        if not (self._open and self._message):
+            return
+        desk, content = self._desk, self._link.scrubbed(reply.content())
+        error = reply.error or (str(response.status) if response.status >= HTTPStatus.MULTIPLE_CHOICES else None)
+        outcome = Outcome.ERROR if error else Outcome.ANSWERED if reply.over else Outcome.BROKEN
+        kept, seen = await desk.packed(content) if content else None, self._conduct(self._message, error)
+        closing = Closing(self._close(outcome), outcome, data={"status": response.status}, conduct=seen, content=kept)
+        if seen.limits:
+            await desk.teller.close_before_answering(self._attempt, closing)
+        else:
+            desk.teller.close(self._attempt, closing)
+
+    def _close(self, outcome: Outcome) -> str:
+        assert self._open is not None
+        id, self._open = self._open, None
+        self._desk.metrics.count_call(self._attempt.run.namespace, self._link.upstream.name, outcome)
+        return id
+
+    def _conduct(self, message: mcp.Message, error: str | None, *objections: Objection) -> Conduct:
+        number = self._attempt.number
+        marks = {Track.MCP_CALLS: mark(number, message.fingerprint), Track.MCP_ERRORS: mark(number, error)}
+        return Conduct(objections, marks, self._attempt.settings.stuck if message.tool_call else None)
+
+    async def _cancel(self, notice: bytes) -> None:
+        """In a session, closing the response tells the server nothing."""
+        headers = self._headers.copy()
+        for name in {name for name in headers if name.lower().startswith(("mcp-method", "mcp-name", "mcp-param-"))}:
+            headers.popall(name, None)
+        with suppress(aiohttp.ClientError, UnsentError, TimeoutError):
+            async with asyncio.timeout(_CANCEL_SECONDS):
+                (await self._link.send("POST", "", headers, notice)).release()
+
+
+def _is_work(method: str) -> bool:
+    return method not in _HOUSEKEEPING and not method.endswith("/list")
