@@ -13,8 +13,32 @@ crds:
 # debug, info, warning or error.
 logLevel: info
 
+# Model providers and MCP servers. docs/gateway.md has every field.
+upstreams: []
+# - name: openai
+#   type: OpenAI                # or Anthropic, or MCP
+#   url: https://api.openai.com/v1
+#   secretName: openai-key      # in this namespace
+#   namespaces: [team-*]
+
+# US dollars for a million tokens, for models that the price list lacks or that you pay otherwise for.
+prices: []
+# - {model: "llama-*", input: 0.2, output: 0.6}
+
+# Webhooks that runs may name in spec.notify. docs/notifications.md has every field.
+channels: []
+# - {name: oncall, secretName: oncall-hook, events: [Paused, PolicyViolation]}
+
+gateway:
+  # Keep prompts, answers and tool calls in the journal, for all who may read the namespace's runs.
+  storeContent: false
+  # These three are for each run.
+  maxRequestSize: 32Mi
+  requestsPerSecond: 100
+  concurrentCalls: 64
+
 metrics:
-  # Also serves the probes.
+  # The controller's, which also serves its probes. The gateway's are on 8082.
   port: 8080
   # These two need the Prometheus Operator's CRDs.
   serviceMonitor: {enabled: false, interval: 30s, labels: {}}
@@ -38,6 +62,9 @@ journal:
   # Who may ask to read journals. Each still gets only the namespaces in which they may read runs.
   readers:
     - {kind: Group, name: "system:authenticated", apiGroup: rbac.authorization.k8s.io}
+
+# More variables for both containers, such as HTTPS_PROXY and NO_PROXY.
+env: []
 
 otel:
   # OTEL_* variables, as on a container. Set OTEL_EXPORTER_OTLP_ENDPOINT to send every entry as a span.

@@ -59,3 +59,28 @@ securityContext:
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
 {{- end }}
+
+{{- define "tenure.config" -}}
+{{- range $list := list "upstreams" "channels" }}
+{{- $seen := dict }}
+{{- range get $.Values $list }}
+{{- if hasKey $seen .name }}{{ fail (printf "%s: the name %s is used twice" $list .name) }}{{ end }}
+{{- $_ := set $seen .name true }}
+{{- end }}
+{{- end }}
+{{- $size := dict "maxRequestSize" (include "tenure.size" .Values.gateway.maxRequestSize) }}
+{{- merge (dict "gateway" (merge $size .Values.gateway)) (pick .Values "upstreams" "prices" "channels") | toPrettyJson }}
+{{- end }}
+
+{{/* A container gets only the Secrets of its own list, "upstreams" or "channels". */}}
+{{- define "tenure.mounts" -}}
+- {name: config, mountPath: /etc/tenure/config, readOnly: true}
+{{- range $index, $each := get .Values .list }}
+{{- if .secretName }}
+- {name: {{ $.list }}-{{ $index }}, mountPath: /etc/tenure/secrets/{{ .name }}, readOnly: true}
+{{- end }}
+{{- end }}
+{{- if not .Values.journal.postgres.secretName }}
+- {name: journal, mountPath: /journal}
+{{- end }}
+{{- end }}

@@ -1,4 +1,3 @@
-{{- $sqlite := not .Values.journal.postgres.secretName }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -21,6 +20,7 @@ spec:
         {{- with .Values.podLabels }}{{ toYaml . | nindent 8 }}{{ end }}
       annotations:
         kubectl.kubernetes.io/default-container: controller
+        checksum/config: {{ include "tenure.config" . | sha256sum }}
         {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
       {{- include "tenure.pod" . | nindent 6 }}
@@ -32,13 +32,15 @@ spec:
             - --namespace={{ .Release.Namespace }}
             - --port={{ .Values.metrics.port }}
             - --log-level={{ .Values.logLevel }}
+            - --config=/etc/tenure/config/config.json
+            - --secrets=/etc/tenure/secrets
             - --image={{ include "tenure.image" . }}
             - --journal-max-bytes={{ include "tenure.size" .Values.journal.maxSize }}
             - --journal-retention={{ .Values.journal.retention }}
             - --log-tail-bytes={{ include "tenure.size" .Values.journal.logTail }}
           env:
             {{- include "tenure.journalAddress" . | nindent 12 }}
-            {{- with .Values.otel.env }}{{ toYaml . | nindent 12 }}{{ end }}
+            {{- with concat .Values.env .Values.otel.env }}{{ toYaml . | nindent 12 }}{{ end }}
             # Without it kopf looks up its own host name at start, which can take seconds.
             - name: POD_ID
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
@@ -55,20 +57,24 @@ spec:
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 10
-          {{- if $sqlite }}
-          volumeMounts: [{name: journal, mountPath: /journal}]
-          {{- end }}
+          volumeMounts: {{- include "tenure.mounts" (dict "Values" .Values "list" "channels") | nindent 12 }}
         - name: gateway
           {{- include "tenure.container" . | nindent 10 }}
           command: [tenure-gateway]
           args:
             - --namespace={{ .Release.Namespace }}
             - --log-level={{ .Values.logLevel }}
+            - --config=/etc/tenure/config/config.json
+            - --secrets=/etc/tenure/secrets
             - --journal-max-bytes={{ include "tenure.size" .Values.journal.maxSize }}
             - --artifacts-max-bytes={{ include "tenure.size" .Values.journal.maxArtifactsSize }}
-          env: {{- include "tenure.journalAddress" . | nindent 12 }}
+            - --metrics-port=8082
+          env:
+            {{- include "tenure.journalAddress" . | nindent 12 }}
+            {{- with .Values.env }}{{ toYaml . | nindent 12 }}{{ end }}
           ports:
             - {name: gateway, containerPort: 8081}
+            - {name: gateway-metrics, containerPort: 8082}
           readinessProbe:
             httpGet: {path: /healthz, port: gateway}
             periodSeconds: 2
@@ -77,9 +83,20 @@ spec:
             httpGet: {path: /healthz, port: gateway}
             initialDelaySeconds: 60
             timeoutSeconds: 10
-          {{- if $sqlite }}
-          volumeMounts: [{name: journal, mountPath: /journal}]
+          volumeMounts: {{- include "tenure.mounts" (dict "Values" .Values "list" "upstreams") | nindent 12 }}
       volumes:
+        - name: config
+          configMap: {name: {{ include "tenure.name" . }}-config}
+        # The Secrets are optional, because a missing one must not keep the controller from stopping agents.
+        {{- range $list := list "upstreams" "channels" }}
+        {{- range $index, $each := get $.Values $list }}
+        {{- if .secretName }}
+        - name: {{ $list }}-{{ $index }}
+          secret: {secretName: {{ .secretName | quote }}, optional: true}
+        {{- end }}
+        {{- end }}
+        {{- end }}
+        {{- if not .Values.journal.postgres.secretName }}
         - name: journal
           persistentVolumeClaim: {claimName: {{ include "tenure.name" . }}-journal}
-          {{- end }}
+        {{- end }}

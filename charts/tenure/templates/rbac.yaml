@@ -21,6 +21,10 @@ rules:
   - apiGroups: [""]
     resources: [pods, persistentvolumeclaims]
     verbs: [get, list, watch, create, patch, delete]
+  # For network.mode GatewayOnly. tenure never changes a policy, and deletes only those that it made.
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, watch, create, delete]
   # A pod's last lines are saved before the pod is deleted.
   - apiGroups: [""]
     resources: [pods/log]

@@ -6,9 +6,11 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels: {{- merge (dict) .Values.metrics.serviceMonitor.labels (include "tenure.labels" . | fromYaml) | toYaml | nindent 4 }}
 spec:
-  # The gateway's Service matches too, but has no port of this name, so it yields no target.
+  # The gateway's Service matches too, but has no port of these names, so it yields no target.
   selector:
     matchLabels: {{- include "tenure.selector" . | nindent 6 }}
   endpoints:
-    - {port: metrics, interval: {{ .Values.metrics.serviceMonitor.interval | quote }}}
+    {{- range list "metrics" "gateway-metrics" }}
+    - {port: {{ . }}, interval: {{ $.Values.metrics.serviceMonitor.interval | quote }}}
+    {{- end }}
 {{- end }}

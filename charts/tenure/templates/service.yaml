@@ -10,3 +10,4 @@ spec:
     app.kubernetes.io/component: controller
   ports:
     - {name: metrics, port: {{ .Values.metrics.port }}, targetPort: metrics}
+    - {name: gateway-metrics, port: 8082, targetPort: gateway-metrics}
