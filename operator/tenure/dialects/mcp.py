@@ -1,16 +1,15 @@
 """MCP over streamable HTTP, in revisions 2025-11-25 and 2026-07-28: what the gateway says, and what it hears back."""
 
-import re
-
 import orjson
 
 from tenure.api.model import Json
+from tenure.dialects import sse
 from tenure.dialects.call import MalformedError
 from tenure.dialects.mcp_message import CANCELLED, Message, RequestId, read_message
 
 __all__ = ["Message", "Reply", "RequestId", "cancellation", "denial", "error_body", "error_event", "read_message"]
 
-MAX_REPLY_BYTES = 32 * 2**20
+MAX_REPLY_BYTES = sse.MAX_BYTES
 _MAX_ERROR_LENGTH = 1024
 _INVALID_REQUEST = -32600
 _INTERNAL_ERROR = -32603
@@ -30,7 +29,7 @@ def error_body(message: Message | None, text: str) -> bytes:
 
 
 def error_event(message: Message | None, text: str) -> bytes:
-    return b"event: message\ndata: " + error_body(message, text) + b"\n\n"
+    return sse.encode(error_body(message, text), "message")
 
 
 def cancellation(message: Message, why: str) -> bytes | None:
@@ -47,13 +46,13 @@ def _rpc(**fields: object) -> bytes:
 class Reply:
     """Follows what a server sends back for one message. It passes byte for byte."""
 
-    def __init__(self, message: Message, streamed: bool, keep: bool) -> None:
+    def __init__(self, message: Message | None, streamed: bool, keep: bool) -> None:
         self.over = False
         self.error: str | None = None
-        self._id = message.id
+        self._id = message.id if message else None
         self._keep = keep
         self._content = b""
-        self._events = _Events() if streamed else None
+        self._events = sse.Splitter() if streamed else None
 
     def feed(self, chunk: bytes) -> bytes:
         """Returns what may go on now. A body that is not streamed must come whole. Raises MalformedError."""
@@ -64,10 +63,10 @@ class Reply:
             self.over = True
             return chunk
         events = self._events.feed(chunk)
-        for _, data in events:
+        for event in events:
             if not self.over:
-                self._read(data)
-        return b"".join(raw for raw, _ in events)
+                self._read(sse.data_of(event))
+        return b"".join(events)
 
     def content(self) -> bytes:
         """The response without its envelope, as compact JSON. Empty if none came, or it was not to be kept."""
@@ -104,22 +103,3 @@ def _error_in(outcome: Json) -> str | None:
             texts = [each.get("text") for each in blocks if isinstance(each, dict)] if isinstance(blocks, list) else []
             return "\n".join(text for text in texts if isinstance(text, str)) or "a tool error without text"
     return None
-
-
-class _Events:
-    _BLANK_LINE = re.compile(rb"(?>\r\n|\r|\n){2}")
-
-    def __init__(self) -> None:
-        self._pending = bytearray()
-
-    def feed(self, chunk: bytes) -> list[tuple[bytes, bytes]]:
-        unseen = max(0, len(self._pending) - 3)
-        self._pending += chunk
-        events, start = [], 0
-        for end in [match.end() for match in self._BLANK_LINE.finditer(self._pending, unseen)]:
-            raw, start = bytes(self._pending[start:end]), end
-            events.append((raw, b"\n".join(line[5:] for line in raw.splitlines() if line.startswith(b"data:"))))
-        del self._pending[:start]
-        if len(self._pending) > MAX_REPLY_BYTES:
-            raise MalformedError(f"an event from the MCP server is above {MAX_REPLY_BYTES >> 20} MiB")
-        return events

@@ -1,6 +1,5 @@
 """Reads what an agent posts to an MCP server, and refuses whatever the server could read in another way."""
 
-import json
 import re
 from base64 import b64decode
 from collections.abc import Iterator, Mapping
@@ -12,6 +11,7 @@ import orjson
 
 from tenure.api.model import Json
 from tenure.dialects.call import MalformedError, ToolCall
+from tenure.dialects.exact import parse, refuse_lookalikes, serialise, skeleton
 
 RequestId: TypeAlias = int | str
 
@@ -26,7 +26,6 @@ _MAX_ID_LENGTH = 256
 
 _METHOD = re.compile(r"[!-~]{1,128}")
 _BASE64 = re.compile(r"=\?base64\?(.*)\?=")
-_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,19 +39,15 @@ class Message:
     cancels: RequestId | None = None
 
 
-class _LongInteger(str):
-    """The digits of an integer beyond 64 bits, which orjson would round."""
-
-
 def read_message(body: bytes, headers: Mapping[str, str], server: str) -> Message:
     """Raises MalformedError."""
     envelope = _parse(body)
-    _refuse_lookalikes(envelope, _ENVELOPE_KEYS)
+    refuse_lookalikes(envelope, _ENVELOPE_KEYS)
     method = _method_of(envelope)
     params = {} if envelope.get("params") is None else envelope["params"]
     if not isinstance(params, dict):
         raise MalformedError("params must be an object")
-    _refuse_lookalikes(params, _PARAMS_KEYS.get(method or "", ()))
+    refuse_lookalikes(params, _PARAMS_KEYS.get(method or "", ()))
     request_id = _request_id(envelope["id"], "id") if method and "id" in envelope else None
     call = _tool_call(params, request_id, server) if method == _CALL else None
 
@@ -61,53 +56,23 @@ def read_message(body: bytes, headers: Mapping[str, str], server: str) -> Messag
     substance = [server, method, {key: value for key, value in params.items() if key != "_meta"}]
     cancels = params.get("requestId") if method == CANCELLED else None
     return Message(
-        body=_serialise(envelope),
+        body=serialise(envelope),
         id=request_id,
         method=method,
         sessionless=mirrors.get("mcp-protocol-version") not in _REVISIONS_WITH_SESSIONS,
-        fingerprint=sha256(_serialise(substance, orjson.OPT_SORT_KEYS)).digest(),
+        fingerprint=sha256(serialise(substance, orjson.OPT_SORT_KEYS)).digest(),
         tool_call=call,
         cancels=None if cancels is None else _request_id(cancels, "params.requestId"),
     )
 
 
 def _parse(body: bytes) -> Json:
-    try:
-        envelope = orjson.loads(body)
-        if b"0" * 19 in body.translate(_DIGITS_AS_ZEROS):
-            envelope = json.loads(body, parse_int=_integer)
-    except (ValueError, RecursionError):
-        raise MalformedError("the body is not valid JSON in UTF-8") from None
+    envelope = parse(body)
     if isinstance(envelope, list):
         raise MalformedError("batches are not supported; send each message in a request of its own")
     if not isinstance(envelope, dict) or envelope.get("jsonrpc") != "2.0":
         raise MalformedError("the body is not a JSON-RPC 2.0 message")
     return envelope
-
-
-def _integer(digits: str) -> int | str:
-    return int(digits) if len(digits) <= 20 and -(2**63) <= int(digits) < 2**64 else _LongInteger(digits)
-
-
-def _serialise(value: object, option: int = 0) -> bytes:
-    try:
-        return orjson.dumps(
-            value, lambda digits: orjson.Fragment(str(digits)), option | orjson.OPT_PASSTHROUGH_SUBCLASS
-        )
-    except orjson.JSONEncodeError:
-        raise MalformedError("the body is nested too deeply") from None
-
-
-def _skeleton(key: str) -> str:
-    """Go's parsers ignore case, and can be told to ignore dashes and underscores. C's end a string at a NUL."""
-    return key.partition("\0")[0].casefold().replace("_", "").replace("-", "")
-
-
-def _refuse_lookalikes(fields: Json, governed: tuple[str, ...]) -> None:
-    by_skeleton = {_skeleton(key): key for key in governed}
-    for key in fields if governed else ():
-        if by_skeleton.get(_skeleton(key), key) != key:
-            raise MalformedError(f"a key differs from {by_skeleton[_skeleton(key)]} only by case or punctuation")
 
 
 def _method_of(envelope: Json) -> str | None:
@@ -118,7 +83,7 @@ def _method_of(envelope: Json) -> str | None:
     method = envelope["method"]
     if type(method) is not str or not _METHOD.fullmatch(method):
         raise MalformedError("method must be 1 to 128 visible ASCII characters")
-    if method != _CALL and _skeleton(method).strip("/") == _CALL:
+    if method != _CALL and skeleton(method).strip("/") == _CALL:
         raise MalformedError(f"method differs from {_CALL} only by case or punctuation")
     return method
 

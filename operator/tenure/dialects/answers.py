@@ -1,0 +1,136 @@
+"""Reading what a provider sends. Compatible servers stray from the references, so no field's type is assumed."""
+
+import json
+import re
+from typing import Any
+
+import orjson
+
+from tenure.api.model import Json
+from tenure.dialects.call import Denials, MalformedError, ToolCall, Usage
+from tenure.dialects.exact import parse_as_written, serialise, unambiguous_object
+
+MAX_ERROR_LENGTH = 1024
+
+_MOST_TOKENS = 2**31 - 1
+_MAX_NAME_LENGTH = 256
+_VARYING = re.compile(
+    r"""\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b  # a UUID
+      | (?<![a-z\d])(?=[a-z]*\d)[a-z\d]{16,}             # an id
+      | (?<![\w.-])\d(?:[\d.,:hmstz-]*[\dhmsz])?\b       # a count, a duration or a time""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def read_object(data: bytes, *, as_written: bool = False) -> Json:
+    """Raises MalformedError."""
+    try:
+        value = parse_as_written(data) if as_written else orjson.loads(data)
+    except orjson.JSONDecodeError:
+        value = parse_as_written(data)
+    if isinstance(value, list) and len(value) == 1 and "error" in as_object(value[0]):
+        value = value[0]  # as Google sends errors
+    if not isinstance(value, dict):
+        raise MalformedError("the answer is not a JSON object")
+    return value
+
+
+def write(value: object) -> bytes:
+    """Also writes half a surrogate pair, which a model can emit. Raises MalformedError."""
+    try:
+        return serialise(value)
+    except MalformedError:
+        try:
+            return json.dumps(value, separators=(",", ":")).encode()
+        except RecursionError:
+            raise MalformedError("the answer is nested too deeply") from None
+
+
+def as_object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def as_objects(value: Any) -> list[Json]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def as_name(value: Any) -> str | None:
+    return _encodable(as_text(value)[:_MAX_NAME_LENGTH]) or None
+
+
+def as_index(value: Any) -> int:
+    return value if type(value) is int else 0
+
+
+def is_count(value: Any) -> bool:
+    return type(value) in (int, float) and 0 <= value <= _MOST_TOKENS and value == int(value)
+
+
+def as_count(value: Any) -> int:
+    return int(value) if is_count(value) else 0
+
+
+def openai_usage(usage: Any, input_key: str, output_key: str) -> Usage | None:
+    usage = as_object(usage)
+    if not is_count(usage.get(input_key)) or not is_count(usage.get(output_key)):
+        return None
+    inputs, outputs = as_object(usage.get(f"{input_key}_details")), as_object(usage.get(f"{output_key}_details"))
+    input_tokens = int(usage[input_key])
+    # Some servers count reasoning only in the total.
+    output_tokens = max(int(usage[output_key]), as_count(usage.get("total_tokens")) - input_tokens)
+    cached = min(as_count(inputs.get("cached_tokens")), input_tokens)
+    return Usage(
+        input=input_tokens,
+        output=output_tokens,
+        cached=cached,
+        cache_write=min(as_count(inputs.get("cache_write_tokens")), input_tokens - cached),
+        reasoning=min(as_count(outputs.get("reasoning_tokens")), output_tokens),
+        input_audio=min(as_count(inputs.get("audio_tokens")), input_tokens),
+        output_audio=min(as_count(outputs.get("audio_tokens")), output_tokens),
+    )
+
+
+def openai_error(status: int, code: str, message: str) -> Json:
+    kind = "server_error" if status >= 500 else "invalid_request_error"
+    return {"error": {"message": message, "type": kind, "param": None, "code": code}}
+
+
+def error_in(answer: Json) -> str | None:
+    error = answer.get("error")
+    if not error:
+        if "error" not in (answer.get("type"), answer.get("object")):
+            return None
+        error = answer
+    fields = error if isinstance(error, dict) else {"message": error}
+    message = _VARYING.sub("#", as_text(fields.get("message"))[:MAX_ERROR_LENGTH])
+    words = (as_name(fields.get("code")) or as_name(fields.get("type")), message)
+    return _encodable(": ".join(filter(None, words))[:MAX_ERROR_LENGTH]) or "an error without a message"
+
+
+def arguments_text(arguments: Any) -> str:
+    """Arguments come as JSON in a string, or as part of the answer's own JSON."""
+    return "" if arguments is None else arguments if type(arguments) is str else write(arguments).decode()
+
+
+def tool_call(name: Any, text: str, *, finished: bool = True) -> ToolCall:
+    arguments = unambiguous_object(text or "{}") if finished else None
+    return ToolCall(_encodable(as_text(name)), arguments, _encodable(text) if arguments is None else "")
+
+
+def free_form_call(name: Any, text: str, *, finished: bool = True) -> ToolCall:
+    """A custom tool takes one string. Rules know it as the argument `input`."""
+    if not finished:
+        return tool_call(name, text, finished=False)
+    return ToolCall(_encodable(as_text(name)), {"input": _encodable(text)})
+
+
+def reasons(denials: Denials) -> str:
+    return "\n\n".join(denials[index] for index in sorted(denials))
+
+
+def _encodable(text: str) -> str:
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -1,0 +1,101 @@
+"""JSON that means the same to us as to whoever reads it next."""
+
+import json
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import orjson
+
+from tenure.api.model import Json
+from tenure.dialects.call import MalformedError
+
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+
+
+class _LongInteger(str):
+    """The digits of an integer beyond 64 bits, which orjson would round."""
+
+
+class _Repeating(dict[str, Any]):
+    """An object with a key that comes twice. It is written as it was read, so change only a copy."""
+
+    pairs: list[tuple[str, Any]]
+
+
+def parse(body: bytes) -> Any:
+    """Of a key that comes twice, the last stays. Raises MalformedError."""
+    try:
+        value = orjson.loads(body)
+        return json.loads(body, parse_int=_integer) if b"0" * 19 in body.translate(_DIGITS_AS_ZEROS) else value
+    except (ValueError, RecursionError):
+        raise MalformedError("the body is not valid JSON in UTF-8") from None
+
+
+def parse_as_written(text: bytes) -> Any:
+    """As lenient as Python's clients are, and `serialise` repeats the keys that this repeats. Raises MalformedError."""
+    try:
+        return json.loads(text.decode("utf-8-sig", "replace"), parse_int=_integer, object_pairs_hook=_object)
+    except (ValueError, RecursionError):
+        raise MalformedError("the answer is not valid JSON") from None
+
+
+def unambiguous_object(text: str) -> Json | None:
+    try:
+        orjson.loads(text)
+        value = json.loads(text, parse_int=_integer, object_pairs_hook=_unique)
+        orjson.dumps(value)  # it writes less deeply than it reads
+    except (ValueError, RecursionError, orjson.JSONEncodeError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def serialise(value: object, option: int = 0) -> bytes:
+    """Raises MalformedError."""
+    try:
+        return orjson.dumps(value, _as_written, option | orjson.OPT_PASSTHROUGH_SUBCLASS)
+    except orjson.JSONEncodeError:
+        raise MalformedError("the body is nested too deeply, or has half a surrogate pair") from None
+
+
+def skeleton(key: str) -> str:
+    """Go's parsers ignore case, and can be told to ignore dashes and underscores. C's end a string at a NUL."""
+    return key.partition("\0")[0].casefold().replace("_", "").replace("-", "")
+
+
+def refuse_lookalikes(keys: Iterable[str], governed: tuple[str, ...]) -> None:
+    by_skeleton = _by_skeleton(governed)
+    for key in keys if governed else ():
+        if (meant := by_skeleton.get(skeleton(key), key)) != key:
+            raise MalformedError(f"a key differs from {meant} only by case or punctuation")
+
+
+@cache
+def _by_skeleton(governed: tuple[str, ...]) -> dict[str, str]:
+    return {skeleton(key): key for key in governed}
+
+
+def _integer(digits: str) -> int | str:
+    return int(digits) if len(digits) <= 20 and -(2**63) <= int(digits) < 2**64 else _LongInteger(digits)
+
+
+def _object(pairs: list[tuple[str, Any]]) -> Json:
+    fields = dict(pairs)
+    if len(fields) == len(pairs):
+        return fields
+    repeating = _Repeating(fields)
+    repeating.pairs = pairs
+    return repeating
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> Json:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        raise ValueError("a key comes twice")
+    return fields
+
+
+def _as_written(value: object) -> orjson.Fragment:
+    if isinstance(value, _Repeating):
+        return orjson.Fragment(b"{%s}" % b",".join(serialise(key) + b":" + serialise(v) for key, v in value.pairs))
+    return orjson.Fragment(str(value))

@@ -1,0 +1,107 @@
+"""What following a stream takes in every dialect: splitting it, holding part of it back, and bounding both."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from enum import Enum, auto
+
+from tenure.api.model import Json
+from tenure.dialects import sse
+from tenure.dialects.answers import as_name, read_object, write
+from tenure.dialects.call import Answer, Denials, MalformedError
+
+_PIECE_BYTES = 64  # what a string in a list takes beside its text
+
+
+class Fate(Enum):
+    PASS = auto()
+    HOLD = auto()  # this and all that follows, if the stream holds anything
+    DROP = auto()
+
+
+class Follower(ABC):
+    def __init__(self, *, hold: bool, keep: bool) -> None:
+        self.over = False
+        self._hold = hold
+        self._keep = keep
+        self._splitter = sse.Splitter()
+        self._held = bytearray()
+        self._kept_bytes = 0
+
+    def feed(self, chunk: bytes) -> bytes:
+        events = self._splitter.feed(chunk)
+        passed = []
+        skims = not (self._hold or self._keep)
+        for raw in events:
+            fate = Fate.PASS if skims and self._is_plain(raw) else self._take(raw)
+            if fate is Fate.DROP:
+                continue
+            if self._held or (fate is Fate.HOLD and self._hold):
+                self._held += raw
+                if len(self._held) > sse.MAX_BYTES:
+                    raise MalformedError(f"the answer's tool calls are above {sse.MAX_BYTES >> 20} MiB")
+            else:
+                passed.append(raw)
+        return b"".join(passed)
+
+    def release(self, denials: Denials) -> bytes:
+        """Half an event is never released: nobody has judged it."""
+        held, self._held = bytes(self._held), bytearray()
+        if not denials or not held:
+            return held
+        events = [(raw, self._parse(raw, sse.data_of(raw), as_written=True)) for raw in sse.Splitter().feed(held)]
+        return b"".join(self._rewrite(events, denials))
+
+    @abstractmethod
+    def answer(self) -> Answer: ...
+
+    @abstractmethod
+    def content(self) -> bytes: ...
+
+    @abstractmethod
+    def _is_plain(self, raw: bytes) -> bool:
+        """Whether its bytes alone show that an event changes nothing in the answer."""
+
+    @abstractmethod
+    def _read(self, event: Json, data: bytes) -> Fate: ...
+
+    @abstractmethod
+    def _rewrite(self, events: list[tuple[bytes, Json]], denials: Denials) -> Iterator[bytes]:
+        """Gets each held event both as it came and parsed."""
+
+    def _take(self, raw: bytes) -> Fate:
+        data = sse.data_of(raw)
+        if data.startswith(b"[DONE]"):
+            return self._end()
+        event = self._parse(raw, data)
+        return self._read(event, data) if event else Fate.PASS
+
+    def _end(self) -> Fate:
+        self.over = True
+        return Fate.HOLD
+
+    def _parse(self, raw: bytes, data: bytes, *, as_written: bool = False) -> Json:
+        if b"{" not in data:
+            return {}
+        try:
+            event = read_object(data, as_written=as_written)
+        except MalformedError:
+            if self._hold:  # a more lenient client might find a tool call in it
+                raise MalformedError("an event in the answer is not a JSON object") from None
+            return {}
+        if "type" not in event and b"event:" in raw:
+            return event | {"type": sse.name_of(raw)}
+        return event
+
+    def _count(self, piece: str | bytes) -> None:
+        self._kept_bytes += len(piece) + _PIECE_BYTES
+        if self._kept_bytes > sse.MAX_BYTES:
+            raise MalformedError(f"the answer is above {sse.MAX_BYTES >> 20} MiB")
+
+    def _add(self, pieces: list[str], piece: str) -> None:
+        if piece:
+            self._count(piece)
+            pieces.append(piece)
+
+
+def named_event(event: Json) -> bytes:
+    return sse.encode(write(event), as_name(event.get("type")))

@@ -1,0 +1,242 @@
+"""Answers in Chat Completions, whole and streamed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from tenure.api.model import Json
+from tenure.dialects import answers, sse
+from tenure.dialects.answers import as_index, as_name, as_object, as_objects, as_text
+from tenure.dialects.call import Answer, Call, Denials, ToolCall, Usage
+from tenure.dialects.follower import Fate, Follower
+
+_CALL_KEYS = ("tool_calls", "function_call")
+_TEXT_KEYS = ("content", "refusal", "reasoning", "reasoning_content")
+_MATTERS = re.compile(rb'"(?:tool_calls|function_call|usage|error|finish_reason)"(?!: ?null)')
+
+
+def read(answer: Json) -> Answer:
+    calls = []
+    for choice in as_objects(answer.get("choices")):
+        for entry in _entries(as_object(choice.get("message"))):
+            name, text, custom = _spelled(entry)
+            finished = bool(text) or choice.get("finish_reason") != "length"
+            calls.append((answers.free_form_call if custom else answers.tool_call)(name, text, finished=finished))
+    model, tier = as_name(answer.get("model")), as_name(answer.get("service_tier"))
+    return Answer(_usage(answer), model, tier, tuple(calls), answers.error_in(answer))
+
+
+def without(answer: Json, denials: Denials) -> Json:
+    choices, first = [], 0
+    for choice in as_objects(answer.get("choices")):
+        message = as_object(choice.get("message"))
+        entries = dict(enumerate(_entries(message), first))
+        first += len(entries)
+        if denied := {number: denials[number] for number in entries if number in denials}:
+            left = [entry for number, entry in entries.items() if number not in denied]
+            left = [entry | {"index": index} if "index" in entry else entry for index, entry in enumerate(left)]
+            message = _with_calls(message, left) | {"content": _after(message.get("content"), answers.reasons(denied))}
+            choice = choice | {"message": message} | ({} if left else _finish_without_calls(choice))
+        choices.append(choice)
+    return answer | {"choices": choices}
+
+
+class _Legacy(dict[str, Any]):
+    """A `function_call`, in the shape of an entry of `tool_calls`."""
+
+
+def _entries(message: Json) -> list[Json]:
+    entries = as_objects(message.get("tool_calls"))
+    if legacy := as_object(message.get("function_call")):
+        entries.append(_Legacy(function=legacy))
+    return entries
+
+
+def _with_calls(message: Json, entries: list[Json]) -> Json:
+    message = {key: value for key, value in message.items() if key not in _CALL_KEYS}
+    for entry in entries:
+        if isinstance(entry, _Legacy):
+            message["function_call"] = entry["function"]
+        else:
+            message.setdefault("tool_calls", []).append(entry)
+    return message
+
+
+def _spelled(entry: Json) -> tuple[str, str, bool]:
+    """The name, the arguments, and whether it is a custom tool's."""
+    function, custom = as_object(entry.get("function")), as_object(entry.get("custom"))
+    if custom and (entry.get("type") == "custom" or not function):
+        return as_text(custom.get("name")), as_text(custom.get("input")), True
+    return as_text(function.get("name")), answers.arguments_text(function.get("arguments")), False
+
+
+def _after(content: Any, text: str) -> Any:
+    if isinstance(content, list):
+        return [*content, {"type": "text", "text": text}]
+    return f"{content}\n\n{text}" if content else text
+
+
+def _finish_without_calls(choice: Json) -> Json:
+    return {"finish_reason": "stop"} if choice.get("finish_reason") in _CALL_KEYS else {}
+
+
+def _usage(answer: Json) -> Usage | None:
+    return answers.openai_usage(answer.get("usage"), "prompt_tokens", "completion_tokens")
+
+
+@dataclass(slots=True)
+class _Draft:
+    number: int  # in `Answer.tool_calls`
+    choice: int
+    id: str
+    name: str = ""
+    custom: bool = False
+    pieces: list[str] = field(default_factory=list)
+
+
+class _Drafts:
+    """Tells which call each piece belongs to."""
+
+    def __init__(self) -> None:
+        self.all: list[_Draft] = []
+        self._open: dict[tuple[int, int | None], _Draft] = {}
+
+    def place(self, choice: int, entry: Json) -> _Draft:
+        key = (choice, None if isinstance(entry, _Legacy) else as_index(entry.get("index")))
+        call_id, (name, _, custom) = as_text(entry.get("id")), _spelled(entry)
+        draft = self._open.get(key)
+        # Some servers give every call the same index, or none.
+        if draft is None or (name and draft.name and (call_id not in ("", draft.id) or _is_whole(entry))):
+            draft = self._open[key] = _Draft(len(self.all), choice, call_id)
+            self.all.append(draft)
+        if name != draft.name:  # others repeat the name in every piece
+            draft.name += name
+        draft.custom |= custom
+        return draft
+
+
+def _is_whole(entry: Json) -> bool:
+    return not isinstance(entry, _Legacy) and entry.get("index") is None and not entry.get("id")
+
+
+class ChatStream(Follower):
+    def __init__(self, call: Call, *, hold: bool, keep: bool) -> None:
+        super().__init__(hold=hold, keep=keep)
+        self._choices = call.choices
+        self._wants_usage = bool(as_object(call.body.get("stream_options")).get("include_usage"))
+        self._drafts = _Drafts()
+        self._finishes: dict[int, str] = {}
+        self._texts: defaultdict[int, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        self._spoke: set[int] = set()
+        self._usage: Usage | None = None
+        self._model: str | None = None
+        self._tier: str | None = None
+        self._error: str | None = None
+
+    def answer(self) -> Answer:
+        last = {draft.choice: draft for draft in self._drafts.all}
+        calls = tuple(self._call(draft, last[draft.choice] is draft) for draft in self._drafts.all)
+        final = self._complete() or len(self._finishes) >= self._choices
+        return Answer(self._usage if final else None, self._model, self._tier, calls, self._error)
+
+    def content(self) -> bytes:
+        messages: defaultdict[int, Json] = defaultdict(lambda: {"role": "assistant"})
+        for index, texts in self._texts.items():
+            messages[index] |= {key: "".join(pieces) for key, pieces in texts.items()}
+        for draft in self._drafts.all:
+            kind, key = ("custom", "input") if draft.custom else ("function", "arguments")
+            entry = {"id": draft.id, "type": kind, kind: {"name": draft.name, key: "".join(draft.pieces)}}
+            messages[draft.choice].setdefault("tool_calls", []).append(entry)
+        choices = [
+            {"index": index, "message": messages[index], "finish_reason": self._finishes.get(index)}
+            for index in sorted({*messages, *self._finishes})
+        ]
+        return answers.write({"choices": choices})
+
+    def _complete(self) -> bool:
+        return self.over and not self._error
+
+    def _call(self, draft: _Draft, last: bool) -> ToolCall:
+        text, finish = "".join(draft.pieces), self._finishes.get(draft.choice)
+        if finish is None and not self._complete():
+            finished = bool(text) and not last and not draft.custom
+        else:
+            finished = bool(text) or finish != "length"
+        return (answers.free_form_call if draft.custom else answers.tool_call)(draft.name, text, finished=finished)
+
+    def _is_plain(self, raw: bytes) -> bool:
+        return self._model is not None and b"[DONE]" not in raw and not _MATTERS.search(raw)
+
+    def _read(self, event: Json, data: bytes) -> Fate:
+        choices = as_objects(event.get("choices"))
+        for choice in choices:
+            self._read_choice(choice)
+        self._model = self._model or as_name(event.get("model"))
+        counts = event.get("usage")
+        if counts or not self._tier:
+            self._tier = as_name(event.get("service_tier")) or self._tier
+        if counts and (self._finishes or not choices):  # before that it is a running count
+            self._usage = _usage(event)
+        if error := answers.error_in(event):
+            self._error = self._error or error
+            return self._end()
+        if counts and not choices and not self._wants_usage:
+            return Fate.DROP
+        return Fate.HOLD if self._drafts.all or len(self._finishes) >= self._choices else Fate.PASS
+
+    def _read_choice(self, choice: Json) -> None:
+        index, delta = as_index(choice.get("index")), as_object(choice.get("delta"))
+        for entry in _entries(delta):
+            draft = self._drafts.place(index, entry)
+            name, text, _ = _spelled(entry)
+            self._count(name + as_text(entry.get("id")))
+            self._add(draft.pieces, text)
+        if delta.get("content") and index not in self._spoke:
+            self._count("")
+            self._spoke.add(index)
+        for key in _TEXT_KEYS if self._keep else ():
+            if text := as_text(delta.get(key)):
+                self._add(self._texts[index][key], text)
+        if finish := as_name(choice.get("finish_reason")):
+            self._count(finish)
+            self._finishes[index] = finish
+
+    def _rewrite(self, events: list[tuple[bytes, Json]], denials: Denials) -> Iterator[bytes]:
+        untold: defaultdict[int, dict[int, str]] = defaultdict(dict)
+        left: defaultdict[int, dict[int, int]] = defaultdict(dict)  # each choice's new indexes, by the calls' numbers
+        for draft in self._drafts.all:
+            if draft.number in denials:
+                untold[draft.choice][draft.number] = denials[draft.number]
+            else:
+                left[draft.choice][draft.number] = len(left[draft.choice])
+        changed, replay = set(untold), _Drafts()
+
+        def rewritten(choice: Json) -> Json:
+            index, delta = as_index(choice.get("index")), as_object(choice.get("delta"))
+            placed = [(replay.place(index, entry).number, entry) for entry in _entries(delta)]
+            if index not in changed:
+                return choice
+            kept = [
+                entry if isinstance(entry, _Legacy) else entry | {"index": left[index][number]}
+                for number, entry in placed
+                if number not in denials
+            ]
+            delta = _with_calls(delta, kept)
+            if placed and index in untold:
+                gap = "\n\n" if index in self._spoke else ""
+                delta["content"] = as_text(delta.get("content")) + gap + answers.reasons(untold.pop(index))
+            choice = choice | {"delta": delta} | ({} if left[index] else _finish_without_calls(choice))
+            # Log probabilities would spell out the denied call.
+            return choice | {"logprobs": None} if placed and choice.get("logprobs") else choice
+
+        for raw, event in events:
+            before = as_objects(event.get("choices"))
+            after = [rewritten(choice) for choice in before]
+            if after == before:
+                yield raw
+            elif (
+                event.get("usage") or event.get("error") or any(c.get("delta") or c.get("finish_reason") for c in after)
+            ):
+                yield sse.encode(answers.write(event | {"choices": after}))

@@ -1,0 +1,163 @@
+"""OpenAI's Responses."""
+
+from functools import partial
+from itertools import takewhile
+
+from tenure.api.model import Json
+from tenure.dialects import openai_responses_answer, request
+from tenure.dialects.answers import MAX_ERROR_LENGTH, as_objects, as_text, openai_error, read_object, write
+from tenure.dialects.call import Answer, Call, Denials, MalformedError, Stream
+from tenure.dialects.exact import serialise
+from tenure.dialects.follower import named_event
+from tenure.dialects.openai_chat import IMAGE_TOKENS
+from tenure.dialects.request import Survey
+
+_LEAST_OUTPUT = 16
+_STORED = {
+    "previous_response_id": "an earlier response",
+    "conversation": "a stored conversation",
+    "prompt": "a stored prompt",
+}
+_GOVERNED = (
+    *("model", "models", "fallbacks", "input", "instructions", "stream", "max_output_tokens", "service_tier"),
+    *("background", "tools", "plugins", "context_management", "multi_agent", "truncation", "extra_body", *_STORED),
+)
+_REFERENCES = {"input_file": "a file", "input_audio": "audio", "input_video": "a video"}
+_TEXTS = frozenset({"input_text", "output_text", "text", "refusal", "reasoning_text", "summary_text"})
+_CLIENT_TOOLS = frozenset({"local_shell", "apply_patch", "computer", "computer_use_preview"})
+# These items hold all that the model reads of them.
+_PLAIN_ITEMS = frozenset(
+    {"message", "reasoning", "compaction", "additional_tools", "tool_search_output", "tool_search_call"}
+    | {"mcp_call", "mcp_list_tools", "mcp_approval_request", "mcp_approval_response"}
+    | {
+        f"{tool}_call{end}"
+        for tool in ("function", "custom_tool", "computer", "shell", "local_shell", "apply_patch")
+        for end in ("", "_output")
+    }
+)
+
+
+class OpenAIResponses:
+    def read_call(self, body: bytes) -> Call:
+        fields = request.read_body(body, _GOVERNED)
+        if request.flag(fields, "background"):
+            raise MalformedError("background responses are not supported, since they outlive the call")
+        if not isinstance(fields.get("input"), str | list | None):
+            raise MalformedError("input must be a string or an array of objects")
+        survey, limit = Survey(), request.count(fields, "max_output_tokens")
+        listed = isinstance(fields.get("input"), list)
+        return Call(
+            body=fields,
+            model=request.model_of(fields),
+            stream=request.flag(fields, "stream"),
+            messages_key="input",
+            frame=request.frame_part(fields, "input", partial(_survey_frame, survey)),
+            messages=request.message_parts(fields, "input", partial(_survey_item, survey)) if listed else (),
+            output_limit=limit,
+            least_output=request.lowered(limit, _LEAST_OUTPUT),
+            tier=request.label(fields, "service_tier"),
+            refers_to=survey.refers_to,
+            hosted_tools=survey.hosted_tools,
+            tool_errors=_tool_errors(fields["input"]) if listed else (),
+        )
+
+    def write_call(self, call: Call, output_limit: int | None, limit_field: str) -> bytes:
+        if output_limit is None:
+            return serialise(call.body)
+        return serialise(call.body | {"max_output_tokens": request.lowered(call.output_limit, output_limit)})
+
+    def read_answer(self, body: bytes) -> Answer:
+        return openai_responses_answer.read(read_object(body))
+
+    def without(self, body: bytes, denials: Denials) -> bytes:
+        return write(openai_responses_answer.without(read_object(body, as_written=True), denials)) if denials else body
+
+    def follow(self, call: Call, *, hold: bool, keep: bool) -> Stream:
+        return openai_responses_answer.ResponsesStream(hold=hold, keep=keep)
+
+    def error_body(self, status: int, code: str, message: str) -> bytes:
+        return write(openai_error(status, code, message))
+
+    def error_event(self, code: str, message: str) -> bytes:
+        # The reference has the fields at the top, and the client raises only for those under "error".
+        event = {"type": "error", "code": code, "message": message, "param": None, "sequence_number": 0}
+        return named_event(event | openai_error(500, code, message))
+
+
+def _survey_frame(survey: Survey, fields: Json) -> int:
+    for key, what in _STORED.items():
+        if fields.get(key) is not None:
+            survey.refers(what)
+    if fields.get("prompt") is not None:
+        survey.hosts("prompt")  # it can bring tools of its own
+    if fields.get("context_management"):
+        survey.hosts("compaction")
+    if fields.get("plugins"):
+        survey.hosts("plugins")
+    if request.section(fields, "multi_agent").get("enabled"):
+        survey.hosts("multi_agent")
+    instructions = sum(_survey_item(survey, item) for item in request.blocks(fields, "instructions"))
+    return instructions + _survey_tools(survey, fields)
+
+
+def _survey_tools(survey: Survey, fields: Json) -> int:
+    tokens = 0
+    for tool in request.entries(fields, "tools"):
+        kind = tool.get("type") or "function"
+        if kind == "namespace":
+            tokens += _survey_tools(survey, tool)
+        elif kind not in ("function", "custom"):
+            tokens += request.BUILT_IN_TOOL_TOKENS
+            if not _runs_in_client(kind, tool):
+                survey.hosts(kind)
+    return tokens
+
+
+def _runs_in_client(kind: str, tool: Json) -> bool:
+    if kind == "shell":
+        return request.section(tool, "environment").get("type") in (None, "local")
+    return kind in _CLIENT_TOOLS or (kind in ("tool_search", "video_read") and tool.get("execution") == "client")
+
+
+def _survey_item(survey: Survey, item: Json) -> int:
+    kind = item.get("type") or ("message" if "role" in item else "item_reference")
+    if kind == "compaction_trigger":
+        survey.hosts("compaction")
+    elif kind not in _PLAIN_ITEMS or (kind == "reasoning" and item.get("id") and not item.get("encrypted_content")):
+        survey.refers("a stored item")
+    elif kind == "computer_call_output":
+        return request.image_tokens(IMAGE_TOKENS, request.section(item, "output").get("image_url"))
+    elif kind in ("additional_tools", "tool_search_output"):
+        return request.TOOL_PROMPT_TOKENS + _survey_tools(survey, item)
+    elif kind == "message":
+        return _survey_content(survey, item, "content")
+    elif kind in ("function_call_output", "custom_tool_call_output"):
+        return _survey_content(survey, item, "output")
+    return 0
+
+
+def _survey_content(survey: Survey, item: Json, key: str) -> int:
+    tokens = 0
+    for block in request.blocks(item, key):
+        kind = block.get("type") or ""
+        if kind == "input_image":
+            tokens += request.image_tokens(IMAGE_TOKENS, block.get("image_url"))
+        elif kind not in _TEXTS:
+            survey.refers(_REFERENCES.get(kind, request.UNKNOWN_CONTENT))
+    return tokens
+
+
+def _tool_errors(items: list[Json]) -> tuple[str, ...]:
+    newest = takewhile(lambda item: as_text(item.get("type")).endswith("_call_output"), reversed(items))
+    errors = []
+    for item in reversed(list(newest)):
+        if item.get("status") == "failed":
+            errors.append(as_text(item.get("output")))
+        elif item["type"] == "shell_call_output":
+            errors += (as_text(each.get("stderr")) for each in as_objects(item.get("output")) if _failed(each))
+    return tuple(error[:MAX_ERROR_LENGTH] or "a tool error without text" for error in errors)
+
+
+def _failed(command: Json) -> bool:
+    outcome = command.get("outcome")
+    return isinstance(outcome, dict) and (outcome.get("type") == "timeout" or bool(outcome.get("exit_code")))

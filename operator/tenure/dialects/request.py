@@ -1,0 +1,150 @@
+"""What the three model APIs' requests have in common: their plain fields, and a bound on their input tokens."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from tenure.api.model import Json
+from tenure.dialects.call import MalformedError, Part
+from tenure.dialects.exact import parse, refuse_lookalikes, serialise
+
+# A token is at least a byte. These allow for what a provider counts and the request does not spell out.
+FRAME_TOKENS = 256
+MESSAGE_TOKENS = 8
+TOOL_PROMPT_TOKENS = 1024
+BUILT_IN_TOOL_TOKENS = 2500
+
+UNKNOWN_CONTENT = "content of an unknown type"
+
+_MOST_COUNT = 2**31 - 1
+_NAME = re.compile(r"[!-~]{1,256}")
+_LABEL = re.compile(r"[\w.:-]{1,64}", re.ASCII)
+_MOST_HOSTED_TOOLS = 16
+_INNER_KEYS = (
+    *("type", "role", "id", "content", "output", "source", "audio", "image_url", "encrypted_content"),
+    *("tools", "tool", "definition", "environment", "execution", "edits", "budget_tokens", "include_usage", "token"),
+)
+_USUAL_KEYS = frozenset(_INNER_KEYS) | {
+    *("text", "name", "input", "arguments", "status", "call_id", "tool_calls", "tool_call_id", "tool_use_id"),
+    *("is_error", "cache_control", "thinking", "signature", "summary", "annotations", "logprobs", "refusal"),
+    *("function", "description", "parameters", "input_schema", "strict"),
+}
+
+
+def read_body(body: bytes, governed: tuple[str, ...]) -> Json:
+    fields = parse(body)
+    if not isinstance(fields, dict):
+        raise MalformedError("the body must be a JSON object")
+    refuse_lookalikes(fields, governed)
+    # Some proxies merge this into the request.
+    if isinstance(extra := fields.get("extra_body"), dict):
+        refuse_lookalikes(extra, governed)
+        if key := next((key for key in governed if key in extra), None):
+            raise MalformedError(f"{key} must be at the top of the request, not in extra_body")
+    for key in ("models", "fallbacks"):
+        if fields.get(key) and fields[key] != "default":
+            raise MalformedError(f"{key} is not supported; a call must name the one model that answers it")
+    return fields
+
+
+def model_of(fields: Json) -> str:
+    model = fields.get("model")
+    if type(model) is not str or not _NAME.fullmatch(model):
+        raise MalformedError("model must be a name of 1 to 256 visible ASCII characters")
+    return model
+
+
+def flag(fields: Json, key: str) -> bool:
+    if not isinstance(fields.get(key), bool | None):
+        raise MalformedError(f"{key} must be true or false")
+    return bool(fields.get(key))
+
+
+def count(fields: Json, key: str, least: int = 1, most: int = _MOST_COUNT) -> int | None:
+    value = fields.get(key)
+    if value is None or (type(value) is int and least <= value <= most):
+        return value
+    raise MalformedError(f"{key} must be a whole number from {least} to {most}")
+
+
+def label(fields: Json, key: str) -> str | None:
+    value = fields.get(key)
+    if value is None or (type(value) is str and _LABEL.fullmatch(value)):
+        return value
+    raise MalformedError(f"{key} must be a short name")
+
+
+def section(fields: Json, key: str) -> Json:
+    value = fields.get(key)
+    if value is None:
+        return {}
+    if not isinstance(value, dict):
+        raise MalformedError(f"{key} must be an object")
+    refuse_lookalikes(value, _INNER_KEYS)
+    return value
+
+
+def entries(fields: Json, key: str) -> Iterator[Json]:
+    values = fields.get(key)
+    if values is None:
+        return
+    if not isinstance(values, list):
+        raise MalformedError(f"{key} must be an array of objects")
+    for value in values:
+        if not isinstance(value, dict):
+            raise MalformedError(f"{key} must be an array of objects")
+        if not _USUAL_KEYS.issuperset(value):
+            refuse_lookalikes(value.keys() - _USUAL_KEYS, _INNER_KEYS)
+        if not isinstance(value.get("type", ""), str | None):
+            raise MalformedError(f"a type in {key} must be a string")
+        yield value
+
+
+def blocks(fields: Json, key: str) -> Iterator[Json] | tuple[()]:
+    """Of content that is either text or an array."""
+    return () if isinstance(fields.get(key), str | None) else entries(fields, key)
+
+
+def lowered(asked: int | None, limit: int) -> int:
+    return limit if asked is None else min(asked, limit)
+
+
+def image_tokens(allowance: int, data: Any) -> int:
+    """What to add to a part's size for an image, which costs by its pixels and not by its bytes."""
+    return allowance - (len(data) if isinstance(data, str) else 0)
+
+
+class Survey:
+    """Gathers what a request holds that its size does not account for."""
+
+    def __init__(self) -> None:
+        self.refers_to: str | None = None
+        self._hosted: dict[str, None] = {}
+
+    @property
+    def hosted_tools(self) -> tuple[str, ...]:
+        return tuple(self._hosted)
+
+    def refers(self, what: str) -> None:
+        self.refers_to = self.refers_to or what
+
+    def hosts(self, name: str) -> None:
+        if len(self._hosted) < _MOST_HOSTED_TOOLS:
+            self._hosted[name if _LABEL.fullmatch(name) else "an unknown tool"] = None
+
+
+def message_parts(fields: Json, key: str, hidden_tokens: Callable[[Json], int]) -> tuple[Part, ...]:
+    parts = []
+    for message in entries(fields, key):
+        text = serialise(message)  # first, since it bounds the depth
+        parts.append(Part(text, len(text) + MESSAGE_TOKENS + hidden_tokens(message)))
+    return tuple(parts)
+
+
+def frame_part(fields: Json, key: str, hidden_tokens: Callable[[Json], int]) -> Part:
+    """What is under `key` stays in the frame, unless it is an array with messages in it."""
+    if isinstance(fields.get(key), list) and fields[key]:
+        fields = {name: value for name, value in fields.items() if name != key}
+    text = serialise(fields)
+    tool_prompt = TOOL_PROMPT_TOKENS if fields.get("tools") or fields.get("functions") else 0
+    return Part(text, len(text) + FRAME_TOKENS + tool_prompt + hidden_tokens(fields))

@@ -1,0 +1,53 @@
+"""Server-sent events, split so that they can be passed on byte for byte."""
+
+import re
+
+from tenure.dialects.call import MalformedError
+
+MAX_BYTES = 32 * 2**20
+
+# A CR after an LF may be half of a CRLF, so it ends an event only once the next byte is known.
+_BLANK_LINE = re.compile(rb"\n\n|\r\r|\n\r(?:\n|(?=[^\n]))")
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+
+class Splitter:
+    """Where the chunks happen to end makes no difference to the events."""
+
+    def __init__(self) -> None:
+        self._pending = bytearray()
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        """The events that this chunk completes, each with its blank line. Raises MalformedError."""
+        if not self._pending and len(chunk) <= MAX_BYTES and b"\r" not in chunk:
+            *whole, rest = chunk.split(b"\n\n")
+            self._pending += rest
+            return [event + b"\n\n" for event in whole]
+        unseen = max(0, len(self._pending) - 2)
+        self._pending += chunk
+        events, start = [], 0
+        for end in [match.end() for match in _BLANK_LINE.finditer(self._pending, unseen)]:
+            events.append(bytes(self._pending[start:end]))
+            start = end
+        del self._pending[:start]
+        if max(map(len, (self._pending, *events))) > MAX_BYTES:
+            raise MalformedError(f"an event in the answer is above {MAX_BYTES >> 20} MiB")
+        return events
+
+
+def data_of(event: bytes) -> bytes:
+    return b"\n".join(_values(event, b"data:"))
+
+
+def name_of(event: bytes) -> str | None:
+    names = _values(event, b"event:")
+    return names[-1].decode(errors="replace") if names else None
+
+
+def encode(data: bytes, name: str | None = None) -> bytes:
+    return (b"event: %s\n" % name.encode() if name else b"") + b"data: %s\n\n" % data
+
+
+def _values(event: bytes, field: bytes) -> list[bytes]:
+    lines = event.removeprefix(_BYTE_ORDER_MARK).splitlines()
+    return [line[len(field) :].removeprefix(b" ") for line in lines if line.startswith(field)]
