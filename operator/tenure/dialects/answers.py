@@ -55,7 +55,7 @@ def as_objects(value: Any) -> list[Json]:
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else ""
+    return value if type(value) is str else ""  # a long integer, as written, is a subclass
 
 
 def as_name(value: Any) -> str | None:

@@ -19,6 +19,8 @@ _HOSTED_CALLS = frozenset(
 _ENVELOPE = frozenset({"type", "id", "call_id", "status", "execution", "caller", "created_by", "pending_safety_checks"})
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _ARGUMENT_DELTAS = ("response.function_call_arguments.delta", "response.custom_tool_call_input.delta")
+_ARGUMENT_ENDS = ("response.function_call_arguments.done", "response.custom_tool_call_input.done")
+_ARGUMENT_EVENTS = _ARGUMENT_DELTAS + _ARGUMENT_ENDS
 _TEXT_DELTAS = ("response.output_text.delta", "response.refusal.delta")
 _PLAIN = tuple(
     b"event: response.%s.delta" % kind for kind in (b"output_text", b"reasoning_text", b"reasoning_summary_text")
@@ -152,6 +154,10 @@ class ResponsesStream(Follower):
         elif kind in _ARGUMENT_DELTAS:
             self._count("")
             self._add(self._draft(index).pieces, as_text(event.get("delta")))
+        elif kind in _ARGUMENT_ENDS:
+            self._count("")
+            if not (pieces := self._draft(index).pieces):
+                self._add(pieces, as_text(event.get("arguments") or event.get("input")))
         elif item := as_object(event.get("item")):
             self._read_item(item, index, data, done=kind == "response.output_item.done")
         elif response := as_object(event.get("response")):
@@ -214,7 +220,8 @@ class ResponsesStream(Follower):
                 yield raw
                 continue
             index = as_index(event.get("output_index"))
-            if first is not None and index >= first and ("output_index" in event or "item" in event):
+            of_an_item = "output_index" in event or "item" in event or event.get("type") in _ARGUMENT_EVENTS
+            if first is not None and index >= first and of_an_item:
                 if not told:
                     told = True
                     for each in _message_events(message, first):

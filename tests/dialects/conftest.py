@@ -1,0 +1,8 @@
+import pytest
+
+from tests.dialects.harness import APIS
+
+
+@pytest.fixture(params=APIS, ids=lambda api: type(api).__name__)
+def api(request):
+    return request.param
