@@ -59,12 +59,6 @@ def other_team(cluster):
         yield team
 
 
-@pytest.fixture(scope="module")
-def shared_team(cluster):
-    with new_namespace(cluster) as team:
-        yield team
-
-
 @pytest.fixture(scope="session")
 def without():
     """Gives the `pod` settings that take the named lease layers out: "watchdog", "deadline"."""

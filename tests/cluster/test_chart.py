@@ -50,3 +50,9 @@ def test_helm_waits_for_a_run_and_fails_if_it_does(team, tmp_path, script, expec
     helm = shell("helm", "install", "agent", tmp_path, "-n", team.namespace, "--wait", "--timeout=30s", check=False)
     assert outcome(team.run()) == expected
     assert (helm.returncode == 0) == (expected == "Succeeded/Completed")
+
+
+def test_kubectl_explains_a_field():
+    explanation = " ".join(shell("kubectl", "explain", "agentrun.spec.lease.duration").stdout.split())
+    assert "How long the agent may work" in explanation
+    assert "Default: 120s" in explanation

@@ -43,10 +43,18 @@ def new_team(bed):
     yield team
     assert not bed.node.failures, bed.node.failures[0]
     team.clear()
+    for program in bed.release.programs:
+        assert program.new_tracebacks() == []
 
 
 @pytest.fixture
 def team(bed):
+    with new_team(bed) as team:
+        yield team
+
+
+@pytest.fixture(scope="module")
+def shared_team(bed):
     with new_team(bed) as team:
         yield team
 

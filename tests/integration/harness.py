@@ -16,6 +16,7 @@ from tests.integration.servers import front, serving
 # Every test agent ends by itself within two minutes, whatever tenure does.
 HANG = "sleep 120"
 STUBBORN = "trap '' TERM; sleep 120"
+AWAIT_GO = "for _ in $(seq 1000); do test -e go && break; sleep 0.1; done"
 
 
 class Bed:
@@ -26,7 +27,7 @@ class Bed:
         self.providers = Providers(folder / "providers", exits)
         self.plane = ControlPlane(folder / "control-plane", exits)
         self.node = Node(self.plane, folder / "node", exits)
-        self.release = Release(self.plane, self.node.claims, {}, folder / "release", exits)
+        self.release = Release(self.plane, self.node.claims, self.providers.values(), folder / "release", exits)
         self.controller, self.gateway = self.release.controller, self.release.gateway
 
         port = free_port()
@@ -65,6 +66,16 @@ class Team(cluster.Team):
         export = self.tenure("export", name).stdout
         self.tenure("verify", "-", stdin=export)
         return [json.loads(line, object_hook=Fields) for line in export.splitlines()[1:-1]]
+
+    def webhooks(self):
+        return [each for each in self._bed.providers.webhooks() if self.namespace in each.body]
+
+    def notices(self):
+        return [json.loads(each.body)["type"] for each in self.webhooks()]
+
+    def lets_go(self):
+        """Ends the agent's AWAIT_GO. The run needs a workspace."""
+        (self.volume_dir() / "workspace/go").touch()
 
     def volume_dir(self, name="run"):
         claim = self.get("persistentvolumeclaims", self.run(name).status.workspace.claimName)

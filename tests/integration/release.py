@@ -27,6 +27,7 @@ class Program:
         self.flags = [f"--host={LOOPBACK}", *(f"{flag}={port}" for flag, port in self.ports.items())]
         self._release = release
         self._process = None
+        self._lines_checked = 0
 
     def launch(self):
         spec, container = self._release.container(self.name)
@@ -62,6 +63,11 @@ class Program:
         finally:
             self.start()
 
+    def new_tracebacks(self):
+        lines = self.log.read_text().splitlines()[self._lines_checked :]
+        self._lines_checked += len(lines)
+        return [line for line in lines if "Traceback (most recent call last)" in line]
+
     def metric(self, name, **labels):
         """The sum of the samples that have these labels."""
         port = self.ports.get("--metrics-port", self.ports["--port"])
@@ -80,9 +86,9 @@ class Release:
         programs.mkdir(parents=True)
         shutil.copy(shutil.which("tini"), programs)
         build(programs / "watchdog")
-        self.gateway = Program("gateway", self, ["--port"])
+        self.gateway = Program("gateway", self, ["--port", "--metrics-port"])
         self.controller = Program("controller", self, ["--port"])
-        self.controller.flags += [f"--programs={programs}"]
+        self.controller.flags += [f"--programs={programs}", f"--gateway-url={self.gateway.url}"]
         self.programs = self.controller, self.gateway
         for program in self.programs:
             exits.callback(program.kill)

@@ -11,7 +11,7 @@ from tests.integration.processes import Process
 
 TICK_SECONDS = 0.05
 
-_IN_THE_IMAGE = {"/opt/agents": ROOT / "examples/agents"}
+_IN_THE_IMAGE = {"/opt/agents": ROOT / "examples/agents", "/opt/test-agents": ROOT / "tests/integration/agents"}
 _LONGEST_MESSAGE = 4096
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cluster.harness import BUSYBOX, RefusedError, shell
+from tests.cluster.harness import BUSYBOX, RefusedError
 from tests.unit.test_units import BAD_DURATIONS, GOOD_DURATIONS
 
 MINIMAL = {"image": BUSYBOX, "command": ["true"]}
@@ -15,6 +15,14 @@ def try_out(team, **spec):
 
 def mount(path, name="data"):
     return {"volumeMounts": [{"name": name, "mountPath": path}], "pod": {"volumes": [{"name": "data", "emptyDir": {}}]}}
+
+
+def allowing(**rule):
+    return {"network": {"mode": "GatewayOnly", "allow": [rule]}}
+
+
+def with_rule(**rule):
+    return {"tools": {"rules": [{"name": "write_*", "action": "Deny"} | rule]}}
 
 
 def test_nothing_is_defaulted_but_the_status(shared_team):
@@ -65,6 +73,27 @@ def test_no_run_is_without_an_end(shared_team, duration):
         ({"pod": {"runAsUser": 0}}, "spec.pod.runAsUser", "never runs as root"),
         ({"pod": {"labels": {"tenure.dev/run-uid": "x"}}}, "spec.pod.labels", "set by tenure"),
         ({"pod": {"labels": {"two words": "x"}}}, "spec.pod.labels", "keys must look like"),
+        ({"budget": {"turns": -1}}, "spec.budget.turns", "greater than or equal to 0"),
+        ({"budget": {"tokens": "many"}}, "spec.budget.tokens", "integer"),
+        ({"budget": {"costUSD": -0.5}}, "spec.budget.costUSD", "greater than or equal to 0"),
+        ({"budget": {"costUSD": "$5"}}, "spec.budget.costUSD", "number"),
+        ({"budget": {"cost": 5}}, "spec.budget.cost", "unknown field"),
+        ({"budget": {"alertAtPercent": 101}}, "spec.budget.alertAtPercent", "less than or equal to 100"),
+        ({"budget": {"throttle": {"callsPerMinute": 0}}}, "spec.budget.throttle.callsPerMinute", "equal to 1"),
+        ({"budget": {"onExceed": "Ignore"}}, "spec.budget.onExceed", "supported values"),
+        ({"tools": {"default": "Maybe"}}, "spec.tools.default", "supported values"),
+        ({"tools": {"rules": [{"name": "x"}]}}, "spec.tools.rules[0].action", "Required"),
+        (with_rule(name=""), "spec.tools.rules[0].name", "at least 1"),
+        (with_rule(arguments={"": "x"}), "spec.tools.rules[0].arguments", "1 to 128"),
+        (with_rule(arguments={"path": 1}), "spec.tools.rules[0].arguments.path", "string"),
+        ({"stuck": {"repeatedCalls": 1}}, "spec.stuck.repeatedCalls", "greater than or equal to 2"),
+        ({"notify": ["Two Words"]}, "spec.notify[0]", "should match"),
+        ({"network": {"mode": "Closed"}}, "spec.network.mode", "supported values"),
+        ({"network": {"allow": [{}]}}, "spec.network.allow", "needs mode GatewayOnly"),
+        (allowing(to=[{}]), "spec.network.allow[0].to[0]", "needs either ipBlock"),
+        (allowing(to=[{"ipBlock": {"cidr": "192.0.2.1/24"}}]), "ipBlock.cidr", "no bits set beyond"),
+        (allowing(to=[{"ipBlock": {"cidr": "192.0.2.0/25", "except": ["192.0.2.0/24"]}}]), "except", "inside cidr"),
+        (allowing(ports=[{"port": 90, "endPort": 80}]), "ports[0].endPort", "not above it"),
     ],
 )
 def test_a_bad_manifest_is_refused(shared_team, spec, field, cause):
@@ -80,18 +109,14 @@ def test_a_bad_manifest_is_refused(shared_team, spec, field, cause):
         pytest.param({"lease": {"duration": "1h"}}, "spec.lease: .*cannot change", id="changed"),
         pytest.param({"lease": None}, "spec.lease: .*cannot change", id="unset"),
         pytest.param({"timeouts": {"total": "1h"}}, "spec.timeouts: .*cannot change", id="set"),
+        pytest.param({"tools": None}, "spec.tools: .*cannot change", id="rules dropped"),
+        pytest.param({"network": {"mode": "Open"}}, "spec.network: .*cannot change", id="network opened"),
         pytest.param({"desiredState": "Running"}, "Cancelled is final", id="uncancelled"),
         pytest.param({"desiredState": None}, "Cancelled is final", id="cancellation unset"),
     ],
 )
 def test_a_run_cannot_be_changed(shared_team, request, change, cause):
     name = request.node.callspec.id.replace(" ", "-")
-    shared_team.submit("true", name=name, lease={"duration": 5}, desiredState="Cancelled")
+    shared_team.submit("true", name=name, lease={"duration": 5}, desiredState="Cancelled", **with_rule(), **allowing())
     with pytest.raises(RefusedError, match=cause):
         shared_team.patch("agentruns", name, spec=change)
-
-
-def test_kubectl_explains_a_field():
-    explanation = " ".join(shell("kubectl", "explain", "agentrun.spec.lease.duration").stdout.split())
-    assert "How long the agent may work" in explanation
-    assert "Default: 120s" in explanation
