@@ -9,7 +9,9 @@ from aiohttp.test_utils import RawTestServer
 from kubernetes.aio.client import ApiClient, Configuration
 from tenacity import wait_none
 
-from tenure.gateway.server import application, serving
+from tenure.api.config import Config
+from tenure.gateway.metrics import Metrics
+from tenure.gateway.server import Setup, gateway, serving
 from tenure.journal.open import open_journal
 from tenure.kube.client import Client
 from tests.gateway.harness import HOME, INSTALL_CAP, RUN, Clock, FakeApi, created
@@ -38,7 +40,17 @@ async def journal(tmp_path):
 
 
 @pytest.fixture
-def start_gateway(api, journal, clock, monkeypatch):
+def config():
+    return Config()
+
+
+@pytest.fixture
+def metrics():
+    return Metrics()
+
+
+@pytest.fixture
+def start_gateway(api, journal, clock, config, metrics, tmp_path, monkeypatch):
     monkeypatch.setattr(Client._request.retry, "wait", wait_none())
 
     @asynccontextmanager
@@ -46,7 +58,7 @@ def start_gateway(api, journal, clock, monkeypatch):
         configuration = Configuration(host=api.url)
         configuration.proxy = None
         async with ApiClient(configuration) as official:
-            setup = Setup(HOME, INSTALL_CAP, config, secrets)
+            setup = Setup(HOME, INSTALL_CAP, config, tmp_path)
             async with (
                 gateway(Client(official), journal, clock, setup, metrics) as app,
                 serving(app, "127.0.0.1", port) as port,

@@ -1,6 +1,8 @@
 """The few answers of an API server that the gateway needs, and the objects behind them."""
 
+import asyncio
 import hashlib
+import json
 from datetime import UTC, datetime, timedelta
 
 from aiohttp import web
@@ -36,8 +38,32 @@ class FakeApi:
         self.canary_answer = (403, f"ValidatingAdmissionPolicy denied request: {CANARY_REFUSAL}")
         self.down = False
         self.requests = 0
+        self._events = []
+        self._news = asyncio.Event()
+
+    def show(self, resource, raw):
+        """Stores an object, and tells those who watch its kind."""
+        metadata = raw["metadata"] | {"resourceVersion": str(len(self._events) + 1)}
+        raw = self.objects[resource.path(metadata["namespace"], metadata["name"])] = raw | {"metadata": metadata}
+        self._events.append((resource.path(), raw))
+        self._news.set()
+
+    async def _watch(self, request):
+        if "watch" not in request.query:
+            return web.json_response({"metadata": {"resourceVersion": "0"}, "items": []})
+        response, seen = web.StreamResponse(), 0
+        await response.prepare(request)
+        while True:
+            while seen < len(self._events):
+                (path, raw), seen = self._events[seen], seen + 1
+                if path == request.path:
+                    await response.write(json.dumps({"type": "MODIFIED", "object": raw}).encode() + b"\n")
+            self._news.clear()
+            await self._news.wait()
 
     async def answer(self, request):
+        if request.path in (PODS.path(), RUNS.path()):
+            return await self._watch(request)
         self.requests += 1
         if self.down:
             return web.json_response({"message": "etcd is away"}, status=500)
@@ -68,12 +94,15 @@ class FakeApi:
         labels = {names.RUN_LABEL: RUN.name, names.RUN_UID_LABEL: RUN.uid}
         metadata = {"namespace": RUN.namespace, "name": name, "uid": f"{name}-uid", "labels": labels}
         self.objects[PODS.path(RUN.namespace, name)] = {"metadata": metadata}
+        self.token(name, metadata)
+
+    def token(self, token, metadata):
         extra = {
-            "authentication.kubernetes.io/pod-name": [name],
+            "authentication.kubernetes.io/pod-name": [metadata["name"]],
             "authentication.kubernetes.io/pod-uid": [metadata["uid"]],
         }
-        user = {"username": f"system:serviceaccount:{RUN.namespace}:default", "extra": extra}
-        self.reviews[name] = {"authenticated": True, "audiences": [names.TOKEN_AUDIENCE], "user": user}
+        user = {"username": f"system:serviceaccount:{metadata['namespace']}:default", "extra": extra}
+        self.reviews[token] = {"authenticated": True, "audiences": [names.TOKEN_AUDIENCE], "user": user}
 
     def run(self, *, hook="artifacts", pod="courier", uid=RUN.uid, max_size="100", ended=False):
         sandbox = {"attempt": 1, "podName": pod, "podUID": f"{pod}-uid", "lease": "60s", "startBy": format_instant(NOW)}

@@ -11,6 +11,7 @@ from tenure.kube.client import ApiError, ConflictError, NotFoundError
 NAMESPACE, HOME = "team", "tenure-system"
 RUNS, LEDGERS = names.RUN_PLURAL, names.LEDGER_PLURAL
 PODS, CLAIMS, NODES, QUOTAS = "pods", "persistentvolumeclaims", "nodes", "resourcequotas"
+POLICIES = "networkpolicies"
 CLAIM_PROTECTION = "kubernetes.io/pvc-protection"
 
 _REMOVE_FINALIZERS = "$deleteFromPrimitiveList/finalizers"

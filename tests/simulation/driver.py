@@ -10,6 +10,7 @@ from tenure.lifecycle.snapshot import Run
 from tests.simulation.api import RUNS, Api, name_of
 from tests.simulation.auditor import Auditor
 from tests.simulation.cluster import Cluster
+from tests.simulation.gateway import Gateway
 from tests.simulation.invariants import Witness
 from tests.simulation.journal import Journal
 from tests.simulation.storm import Storm
@@ -38,6 +39,7 @@ def simulate(seed):
 async def _story(world, api, witness):
     journal = Journal(world)
     auditor = Auditor(world, api, journal, witness.reached)
+    witness.on_start = Gateway(world, api, journal).serve
     storm = Storm(world, api, Cluster(world, api, witness), journal, witness)
     if world.chance(0.2):
         await _stop_all_without_the_journal(world, api, storm)
@@ -49,6 +51,8 @@ async def _story(world, api, witness):
     for run in api.all(RUNS):
         if run["spec"].get("desiredState") == "Paused":
             storm.desire(name_of(run), "Cancelled")
+        elif "budget" in run["spec"]:
+            api.patch(RUNS, name_of(run), {"spec": {"budget": None}})
     await _come_to_rest(world, witness)
     witness.check_settled()
     witness.check_cleaned_in_time(calm_since)

@@ -8,7 +8,7 @@ from tenure.api.reasons import REASONS, Cleanup, ConditionType, Phase
 from tenure.api.units import parse_duration
 from tenure.lifecycle.snapshot import Run
 from tenure.sandbox.claim import Claim
-from tests.simulation.api import CLAIMS, LEDGERS, PODS, RUNS, name_of, uid_of
+from tests.simulation.api import CLAIMS, LEDGERS, PODS, POLICIES, RUNS, name_of, uid_of
 
 _MOST_PASSES = 20_000
 _END_HOOKS = ("collect", "artifacts", "cleanup")
@@ -20,6 +20,7 @@ class Witness:
         self.world, self.api, self.require = world, api, world.require
         self.passes = 0
         self.reached = set()
+        self.on_start = None
         self._runs = {}  # as last written, gone or not
         self._specs = {}
         self._copies = set()
@@ -120,6 +121,10 @@ class Witness:
             self._check_lock(process, lock)
         self.reached.add(f"a {process.hook} hook" if process.hook else f"attempt {process.attempt}")
         earlier.append(process)
+        if "network" in self._specs[uid]:
+            fenced = [each for each in self.api.all(POLICIES) if each["metadata"]["labels"][names.RUN_UID_LABEL] == uid]
+            self.require(fenced or not self._exists(uid), f"{process.pod} starts with the network open")
+        self.world.spawn(self.on_start(process))
 
     def _check_turn(self, process, earlier):
         pod, hook, last = process.pod, process.hook, earlier[-1] if earlier else None
@@ -161,8 +166,8 @@ class Witness:
             self.require(run.controls.ttl_after_finished is None, f"{name} has outlived its time to live")
             self.require(run.is_copy or not self._end_hooks_left(run.meta.uid), f"a hook of {name} was forgotten")
 
-        pods = [name_of(pod) for pod in self.api.all(PODS)]
-        self.require(not pods, f"{pods} is left")
+        left = [name_of(raw) for kind in (PODS, POLICIES) for raw in self.api.all(kind)]
+        self.require(not left, f"{left} is left")
         restored = {(run.meta.name, run.first_uid) for run in runs if run.is_copy}
         for claim in map(Claim.of, self.api.all(CLAIMS)):
             self.require((claim.run.name, claim.run.uid) in restored, f"claim {claim.meta.name} is left")
@@ -179,7 +184,9 @@ class Witness:
                 self.require(run.status.last_activity < calm_since, f"{run.meta.name} gave up: {cleanup.message}")
 
     def check_empty(self):
-        left = [name_of(raw) for kind in (RUNS, PODS, CLAIMS, LEDGERS, "configmaps") for raw in self.api.all(kind)]
+        left = [
+            name_of(raw) for kind in (RUNS, PODS, CLAIMS, POLICIES, LEDGERS, "configmaps") for raw in self.api.all(kind)
+        ]
         self.require(not left, f"with every run deleted, {left} is left")
 
     def _worked(self, uid):

@@ -6,6 +6,7 @@ from hashlib import sha256
 
 from tenure.journal.chain import entry_line, header_line, origin, seal_draft
 from tenure.journal.interface import Chain, HistoryLostError, InvalidEntryError, SealedError, UnavailableError
+from tests.simulation.gateway import Accounts
 
 _TIMEOUT_SECONDS = 10
 
@@ -14,19 +15,21 @@ class Journal:
     def __init__(self, world):
         self.world = world
         self.outages = 0
+        self.troubled_at = float("-inf")  # when a call last failed or was slow
+        self.accounts, self.outbox = Accounts(self), None
         self.chains, self.drafts, self.heads, self.blobs = {}, {}, {}, set()
 
     async def append(self, run, drafts, *, after=None):
-        return await self._call(f"append to {run.uid}", lambda: self._append(run, drafts, after))
+        return await self.call(f"append to {run.uid}", lambda: self.append_at_once(run, drafts, after))
 
     async def seal(self, run, signer, time, *, outcome, complete):
         def seal():
             if not self._is_sealed(run.uid):
-                chain = self._append(run, [seal_draft("key", time, outcome, complete)], None)
+                chain = self.append_at_once(run, [seal_draft("key", time, outcome, complete)], None)
                 self.chains[run.uid] = replace(chain, sealed_at=time, outcome=outcome)
             return self.chains[run.uid]
 
-        return await self._call(f"seal {run.uid}", seal)
+        return await self.call(f"seal {run.uid}", seal)
 
     async def put_blob(self, run, content):
         def put():
@@ -36,13 +39,13 @@ class Journal:
             self.blobs.add((run.uid, digest))
             return digest
 
-        return await self._call(f"keep a log of {run.uid}", put)
+        return await self.call(f"keep a log of {run.uid}", put)
 
     async def chain(self, uid):
-        return await self._call(f"look up {uid}", lambda: self.chains.get(uid))
+        return await self.call(f"look up {uid}", lambda: self.chains.get(uid))
 
     async def unsealed(self):
-        return await self._call("list", lambda: [each for each in self.chains.values() if not each.sealed_at])
+        return await self.call("list", lambda: [each for each in self.chains.values() if not each.sealed_at])
 
     async def expire(self, before):
         return 0
@@ -56,7 +59,7 @@ class Journal:
     def _is_sealed(self, uid):
         return uid in self.chains and self.chains[uid].sealed_at is not None
 
-    def _append(self, run, drafts, after):
+    def append_at_once(self, run, drafts, after):
         if after and not self.holds(run.uid, after):
             raise HistoryLostError(run.uid)
         known = self.drafts.setdefault(run.uid, {})
@@ -74,6 +77,17 @@ class Journal:
         if run.uid not in self.chains:
             raise InvalidEntryError(f"{run.uid} cannot start without an entry")
         return self.chains[run.uid]
+
+    async def call(self, what, serve):
+        began = self.world.loop.time()
+        try:
+            return await self._call(what, serve)
+        except UnavailableError:
+            self.troubled_at = self.world.loop.time()
+            raise
+        finally:
+            if self.world.loop.time() - began > 1:
+                self.troubled_at = self.world.loop.time()
 
     async def _call(self, what, serve):
         world = self.world

@@ -32,6 +32,9 @@ class Replica(Controller):
 
     async def _live(self):
         await self.start()
+        await asyncio.gather(self.bookkeeper.follow_forever(), self._keep_house())
+
+    async def _keep_house(self):
         while True:
             await self.archivist.tend()
             await asyncio.sleep(_HOUSEKEEPING_SECONDS)

@@ -23,6 +23,7 @@ from tests.simulation.specs import random_spec
 # How often each event comes, in a seed that has it at all.
 _WEIGHTS = {
     "pause": 5,
+    "raise_budget": 3,
     "cancel": 1,
     "delete": 1,
     "delete_in_foreground": 1,
@@ -83,6 +84,11 @@ class Storm:
             await self.world.sleep(0, self.world.choice([0.5, 5, 20]))
             if self.world.chance(0.9):
                 self.desire(name_of(run), "Running")
+
+    async def raise_budget(self):
+        if runs := [run for run in self.api.all(RUNS) if "budget" in run["spec"]]:
+            run = self.world.choice(runs)
+            self.api.patch(RUNS, name_of(run), {"spec": {"budget": {"turns": run["spec"]["budget"]["turns"] + 2}}})
 
     async def cancel(self):
         if run := self._some_run():

@@ -189,7 +189,8 @@ def report(cause, code, stopped, *, started=10, killed_at=None, ended=None, **mo
         "endedAt": ended or killed_at or stopped,
     }
     moments = {key: round(at(value).timestamp() * 1000) for key, value in times.items() if value is not None}
-    return json.dumps({"cause": cause, "exitCode": code, **moments, **more})
+    signalled = {"terminated": 1} if cause in ("lease", "heartbeat", "signal") else {}
+    return json.dumps({"cause": cause, "exitCode": code, **moments, **signalled, **more})
 
 
 def reported_pod(cause, code, stopped, *, reason=None, **more):

@@ -12,8 +12,9 @@ from tenure.kube.client import ApiError
 from tenure.lifecycle import actions
 from tenure.lifecycle.locks import applicant
 from tenure.lifecycle.pods import logs_to_save
-from tenure.lifecycle.snapshot import Run, SavedLog
+from tenure.lifecycle.snapshot import Run, SavedLog, Standing
 from tenure.sandbox.claim import Claim
+from tenure.sandbox.network import Policy
 from tenure.sandbox.observed import Pod
 from tests.unit import builders as b
 
@@ -33,6 +34,7 @@ class Story:
         self.pods, self.claims, self.made, self.events, self.decisions = {}, {}, [], [], []
         self.refuses, self.rivals, self.ledger = refuses or {}, list(rivals), Ledger()
         self.journal_is_up, self.entries, self.receipt = journal_is_up, [], None
+        self.policies, self.standing = {}, None
         self.lost_nodes, self._refusals, self._wake_at = frozenset(), Refusals(), None
         self.settle()
 
@@ -83,9 +85,17 @@ class Story:
 
     # ---- What people do ----
 
-    def desire(self, state):
+    def change(self, **spec):
         generation = self.run["metadata"]["generation"] + 1
-        self._write(b.merged(self.run, {"metadata": {"generation": generation}, "spec": {"desiredState": state}}))
+        self._write(b.merged(self.run, {"metadata": {"generation": generation}, "spec": spec}))
+        return self.settle()
+
+    def desire(self, state):
+        return self.change(desiredState=state)
+
+    def book(self, **account):
+        """As the gateway would."""
+        self.standing = Standing(**account)
         return self.settle()
 
     def pause(self):
@@ -174,11 +184,11 @@ class Story:
 
     def settle(self):
         for _ in range(50):
-            before = (self.run, dict(self.pods), dict(self.claims), self.ledger, self.receipt)
+            before = (self.run, dict(self.pods), dict(self.claims), dict(self.policies), self.ledger, self.receipt)
             self._pass()
             self._carry_entries()
             due = self._wake_at and self._wake_at <= b.at(self.now)
-            if before == (self.run, self.pods, self.claims, self.ledger, self.receipt) and not due:
+            if before == (self.run, self.pods, self.claims, self.policies, self.ledger, self.receipt) and not due:
                 return self
         raise AssertionError("the passes never come to rest")
 
@@ -192,6 +202,8 @@ class Story:
             *self.pods.values(),
             now=self.now,
             claims=tuple(map(Claim.of, self.claims.values())),
+            policies=tuple(map(Policy.of, self.policies.values())),
+            standing=self.standing,
             ledger=self.ledger,
             logs={pod.meta.uid: self._saved(f"output of {pod.meta.name}") for pod in unsaved},
             receipt=self.receipt,
@@ -244,6 +256,10 @@ class Story:
                 )
             case actions.DeleteClaim(claim):
                 del self.claims[claim.meta.uid]
+            case actions.CreatePolicy(manifest):
+                self.policies["policy-uid"] = b.created(manifest, "policy-uid", self.now)
+            case actions.DeletePolicy(policy):
+                del self.policies[policy.meta.uid]
             case _:
                 uid = action.pod.meta.uid
                 self.pods[uid] = _changed(self.pods[uid], action, self.now)

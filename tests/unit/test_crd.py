@@ -47,7 +47,7 @@ def test_no_field_is(is_faulty):
 def test_only_the_controls_may_change():
     spec = NODES[".spec"]
     fixed = {rule["fieldPath"][1:] for rule in spec["x-kubernetes-validations"] if "cannot change" in rule["message"]}
-    assert set(spec["properties"]) - fixed == {"desiredState", "ttlAfterFinished"}
+    assert set(spec["properties"]) - fixed == {"desiredState", "budget", "ttlAfterFinished"}
 
 
 def test_a_new_run_does_not_look_healthy_to_kstatus():

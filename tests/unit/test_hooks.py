@@ -186,8 +186,9 @@ def test_a_hook_is_sandboxed_like_the_agent_but_has_no_owner(hook, reason):
     assert (metadata["labels"]["tenure.dev/hook"], metadata["labels"]["tenure.dev/run-uid"]) == (hook, "run-uid")
     assert (story.lease, story.container["command"][-1], story.container["workingDir"]) == (30, hook, "/workspace")
     assert (story.env["TENURE_REASON"], story.env["TENURE_FENCE"]) == (reason, str(story.status.fence))
-    for key in ("securityContext", "schedulingGates", "volumes"):
+    for key in ("securityContext", "schedulingGates"):
         assert spec[key] == agent["spec"][key]
+    assert spec["volumes"] == [volume for volume in agent["spec"]["volumes"] if volume["name"] != "tenure-token"]
 
 
 def test_a_hook_has_its_own_image_and_secrets_and_no_heartbeat():

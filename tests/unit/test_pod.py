@@ -9,13 +9,13 @@ from tenure.api.attempts import HookName
 from tenure.api.meta import RunRef
 from tenure.api.settings import Settings
 from tenure.api.units import SECOND
+from tenure.lifecycle.snapshot import Site
 from tenure.sandbox.credential import unmetered_by_env
 from tenure.sandbox.observed import Pod
 from tenure.sandbox.pod import build_pod
 from tenure.sandbox.report import read_report
 from tenure.sandbox.task import Task
 from tenure.sandbox.terms import Terms
-from tenure.lifecycle.snapshot import Site
 from tests.unit import builders as b
 
 GATEWAY = "http://tenure-gateway.tenure-system.svc"
@@ -45,7 +45,8 @@ def test_the_agent_runs_under_the_watchdog_under_tini():
     assert command[:3] == ["/tenure/bin/tini", "--", "/tenure/bin/watchdog"]
     assert (command[-4:], made["args"]) == (["--", "agent", "--", "x"], ["y"])
     flags = zip(command[3:-4:2], command[4:-4:2], strict=True)
-    assert {flag: value for flag, value in flags if flag != "--fallback-env"} == {
+    assert {flag: value for flag, value in flags if flag not in ("--fallback-env", "--client")} == {
+        "--token-file": "/tenure/token/token",
         "--lease-ms": "60000",
         "--grace-ms": "400",
         "--heartbeat-ms": "5000",
@@ -79,7 +80,7 @@ def test_the_pod_is_restricted():
         False,
     )
     assert (security["capabilities"], security["seccompProfile"]) == ({"drop": ["ALL"]}, {"type": "RuntimeDefault"})
-    assert {key for volume in spec["volumes"] for key in volume} == {"name", "configMap", "emptyDir"}
+    assert {key for volume in spec["volumes"] for key in volume} == {"name", "configMap", "emptyDir", "projected"}
     assert not {"hostPID", "hostIPC", "hostNetwork", "shareProcessNamespace"} & set(spec)
 
 
@@ -97,7 +98,9 @@ def test_placement_is_passed_on():
         "priorityClassName": "low",
         "imagePullSecrets": [{"name": "registry"}],
     }
-    spec = made_for(b.marked_run(pod=given | {"nodeSelector": {"disk": "ssd"}}), site=Site(architecture="arm64"))["spec"]
+    spec = made_for(b.marked_run(pod=given | {"nodeSelector": {"disk": "ssd"}}), site=Site(architecture="arm64"))[
+        "spec"
+    ]
     assert {key: spec[key] for key in given} == given
     assert spec["nodeSelector"] == {"disk": "ssd", "kubernetes.io/arch": "arm64"}
 

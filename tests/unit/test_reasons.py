@@ -2,6 +2,8 @@ import pytest
 
 from tenure.api.reasons import Reason
 from tenure.lifecycle.actions import CreatePod
+from tenure.rules.account import Halt
+from tenure.rules.amounts import Amount
 from tests.unit import builders as b
 from tests.unit.story import INVALID, QUOTA, Story, hooks
 
@@ -43,6 +45,10 @@ WAYS = {
     "TotalTimeout": lambda: Story(timeouts={"total": 5}).wait(6),
     "Cancelled": lambda: Story().cancel(),
     "Deleted": lambda: Story().delete(),
+    "WaitingForBudget": lambda: Story(budget={"turns": 0}).start().book(needs=Amount(1)).obey(),
+    "BudgetExceeded": lambda: Story(budget={"turns": 0, "onExceed": "Abort"}).start().book(needs=Amount(1)).obey(),
+    "PolicyViolation": lambda: Story().start().book(halt=Halt(Reason.POLICY_VIOLATION, "No")).obey(),
+    "StuckLoop": lambda: Story().start().book(halt=Halt(Reason.STUCK_LOOP, "Again")).obey(),
     "Error": lambda: Story().work(5, code=1),
     "OOMKilled": lambda: Story().work(5, code=137, reason="OOMKilled"),
     "StartError": lambda: stopped("start-error", 127),

@@ -62,8 +62,9 @@ class OpenAIChat:
         if call.stream:
             fields["stream_options"] = as_object(fields.get("stream_options")) | {"include_usage": True}
         if output_limit is not None:
-            asked = {key: limit for key in _LIMITS if (limit := fields.pop(key, None))}
-            fields |= {key: min(limit, output_limit) for key, limit in asked.items()} or {limit_field: output_limit}
+            # In the one field that the upstream is known to obey, or an agent could choose the one that it ignores.
+            asked = [limit for key in _LIMITS if (limit := fields.pop(key, None))]
+            fields[limit_field] = min(max(asked, default=output_limit), output_limit)
         return serialise(fields)
 
     def read_answer(self, body: bytes) -> Answer:

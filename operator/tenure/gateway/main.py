@@ -48,7 +48,7 @@ def main() -> None:
         parser.error("set $TENURE_JOURNAL to a SQLite file or a postgresql:// URL")
     try:
         config = Config.load(options.config)
-        Prices(config.prices).check()
+        Prices(config.prices).check(config.upstreams)
     except ConfigError as error:
         parser.error(str(error))
     log_as_json(options.log_level)

@@ -30,5 +30,7 @@ def demand_of(call: Call, input_tokens: int, listing: Listing, budget: Budget | 
                 f'unknown; give model "{call.model}" a contextWindow in the chart\'s prices'
             )
         input_tokens = max(input_tokens, listing.context_window)
-    most = call.output_limit or max(listing.max_output_tokens or DEFAULT_OUTPUT_LIMIT, call.least_output)
+    most = call.output_limit
+    if most is None:
+        most = max(listing.max_output_tokens or DEFAULT_OUTPUT_LIMIT, call.least_output)
     return Demand(input_tokens, min(call.least_output, most), most, listing.ceiling(call, input_tokens), call.choices)

@@ -1,0 +1,109 @@
+"""An agent at work, as the gateway sees it, and one way to put a question in each API."""
+
+import json
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+
+import aiohttp
+import anthropic
+import openai
+
+from tenure.api.meta import RunRef
+from tenure.journal.verify import read_entries
+from tenure.kube.resources import PODS, RUNS
+from tests.gateway.harness import created
+from tests.scripted.harness import until
+from tests.unit import builders as b
+from tests.unit.story import Story
+
+KEY = "the-real-key-of-the-provider"
+WAYS = [(dialect, stream) for dialect in ("chat", "responses", "messages") for stream in (False, True)]
+REFUSED = (openai.APIStatusError, anthropic.APIStatusError)
+FAILED = (openai.APIError, anthropic.APIError)
+
+
+@dataclass
+class Said:
+    text: str
+    tools: list = field(default_factory=list)
+
+
+class Agent(AsyncExitStack):
+    def __init__(self, api, journal, url, name, namespace, spec):
+        super().__init__()
+        self.api, self.journal, self.url = api, journal, url
+        self.ref, self.token = RunRef(namespace, name, f"{name}-uid"), f"token-of-{name}"
+        self.story = Story(**spec).start()
+        self._pod = self.story.pod
+
+    async def __aenter__(self):
+        await self.journal.append(self.ref, created())
+        self.publish()
+        self.api.token(self.token, self.own(self._pod)["metadata"])
+        options = {"api_key": self.token, "max_retries": 0}
+        self.openai = await self.enter_async_context(openai.AsyncOpenAI(base_url=f"{self.url}/openai/v1", **options))
+        self.anthropic = await self.enter_async_context(
+            anthropic.AsyncAnthropic(base_url=f"{self.url}/anthropic", **options)
+        )
+        session = aiohttp.ClientSession(self.url, headers={"Authorization": f"Bearer {self.token}"})
+        self.http = await self.enter_async_context(session)
+        return self
+
+    def publish(self, pod=None):
+        """Shows the gateway where the story stands. Its journal is not the one here, so its head is left out."""
+        self.api.show(RUNS, self.own(b.merged(self.story.run, {"status": {"journal": None}})))
+        self.api.show(PODS, self.own(pod or self._pod))
+
+    def own(self, raw):
+        text = json.dumps(raw).replace(f'"{b.RUN_UID}"', f'"{self.ref.uid}"').replace('"fix"', f'"{self.ref.name}"')
+        return json.loads(text.replace('"team"', f'"{self.ref.namespace}"').replace("pod1", f"{self.ref.name}-pod"))
+
+    async def ask(self, messages, dialect="chat", stream=False, model="scripted", **more):
+        """Streams go through the SDKs' accumulators, which fail on events that do not add up."""
+        return await getattr(self, f"_{dialect}")(stream, model=model, messages=messages, **more)
+
+    async def _chat(self, stream, **call):
+        if stream:
+            async with self.openai.chat.completions.stream(**call) as events:
+                answer = await events.get_final_completion()
+        else:
+            answer = await self.openai.chat.completions.create(**call)
+        message = answer.choices[0].message
+        return Said(message.content or "", [each.function.name for each in message.tool_calls or ()])
+
+    async def _responses(self, stream, messages, **call):
+        if stream:
+            async with self.openai.responses.stream(input=messages, **call) as events:
+                async for event in events:
+                    if event.type in ("error", "response.failed"):
+                        raise openai.APIError(event.to_json(), None, body=None)
+                answer = await events.get_final_response()
+        else:
+            answer = await self.openai.responses.create(input=messages, **call)
+        return Said(answer.output_text, [each.name for each in answer.output if each.type == "function_call"])
+
+    async def _messages(self, stream, max_tokens=1000, **call):
+        if stream:
+            async with self.anthropic.messages.stream(max_tokens=max_tokens, **call) as events:
+                blocks = (await events.get_final_message()).content
+        else:
+            blocks = (await self.anthropic.messages.create(max_tokens=max_tokens, **call)).content
+        text = "".join(each.text for each in blocks if each.type == "text")
+        return Said(text, [each.name for each in blocks if each.type == "tool_use"])
+
+    async def account(self):
+        """Once every call has been closed."""
+
+        async def settled():
+            statements, _ = await self.journal.accounts.of([self.ref.uid])
+            return statements and not statements[0].account.holds and statements[0].account
+
+        return await until(settled)
+
+    async def entries(self, kind):
+        lines = [line async for piece in self.journal.export(self.ref.uid) for line in piece.splitlines()]
+        return [entry for entry in read_entries(lines) if entry.type == kind]
+
+    async def resolved(self):
+        await self.account()
+        return [entry.data for entry in await self.entries("EFFECT_RESOLVED")]

@@ -1,0 +1,124 @@
+"""Whose calls are let in, for how long, and how many."""
+
+import asyncio
+
+import pytest
+
+from tenure.journal.interface import UnavailableError
+from tenure.kube.resources import PODS
+from tests.gateway.calls.harness import REFUSED
+from tests.scripted.harness import calls, script, until
+from tests.unit import builders as b
+
+CHAT = "/openai/v1/chat/completions"
+ENDINGS = {
+    "paused": lambda agent: agent.story.pause() and agent.publish(),
+    "cancelled": lambda agent: agent.story.cancel() and agent.publish(),
+    "deleted": lambda agent: agent.story.delete() and agent.publish(),
+    "finished": lambda agent: agent.story.show(agent.story.ended("exit", 0)) and agent.publish(),
+    "exited, with the controller down": lambda agent: agent.publish(agent.story.ended("exit", 0)),
+    "replaced": lambda agent: agent.story.pause().obey().resume().start() and agent.publish(),
+}
+
+
+@pytest.mark.parametrize("end", ENDINGS.values(), ids=ENDINGS)
+async def test_an_attempts_end_cuts_off_its_calls_and_its_credential(start, provider, end):
+    agent = await start()
+    in_flight = asyncio.create_task(agent.ask(script({"hang": "start"})))
+    await until(lambda: calls(provider))
+    end(agent)
+    for call in (in_flight, agent.ask(script({}))):
+        with pytest.raises(REFUSED, match="no longer good") as caught:
+            await call
+        assert caught.value.status_code == 401
+    assert [entry["outcome"] for entry in await agent.resolved()] == ["Cancelled"]
+
+
+@pytest.mark.parametrize("token", ["", "made-up", "lookalike"])
+async def test_no_other_token_is_good(start, api, token):
+    agent = await start()
+    lookalike = b.merged(agent.own(agent.story.pod), {"metadata": {"name": "lookalike", "uid": "lookalike"}})
+    api.show(PODS, lookalike)
+    api.token("lookalike", lookalike["metadata"])
+    async with agent.http.post(CHAT, json={}, headers={"Authorization": f"Bearer {token}"}) as response:
+        assert response.status == 401
+
+
+async def test_a_token_is_reviewed_once(start, api):
+    agent = await start()
+    await asyncio.gather(*(agent.ask(script({})) for _ in range(5)))
+    api.down = True
+    assert await agent.ask(script({"text": "still here"}))
+
+
+async def test_an_upstream_is_for_the_namespaces_that_it_is_granted_to(start):
+    with pytest.raises(REFUSED, match="namespace elsewhere is granted no OpenAI upstream"):
+        await (await start(namespace="elsewhere")).ask(script({}))
+
+
+async def test_nothing_leaves_while_the_journal_is_down(start, provider, journal, monkeypatch):
+    agent = await start()
+
+    async def down(*_):
+        raise UnavailableError("host db.internal is away")
+
+    monkeypatch.setattr(journal.accounts, "open", down)
+    with pytest.raises(REFUSED, match="journal is unavailable") as caught:
+        await agent.ask(script({}))
+    assert (caught.value.status_code, "db.internal" in str(caught.value), await calls(provider)) == (503, False, [])
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_an_agent_that_hangs_up_still_pays(start, provider, stream):
+    agent = await start()
+    asking = asyncio.create_task(agent.ask(script({"words": 20, "hang": "middle"}), stream=stream))
+    await until(lambda: calls(provider))
+    asking.cancel()
+    (entry,) = await agent.resolved()
+    assert (entry["outcome"], entry["estimated"]) == ("Cancelled", True)
+
+
+@pytest.mark.parametrize("config", [{"maxRequestSize": "64Ki"}], indirect=True)
+@pytest.mark.parametrize("chunked", [None, True])
+async def test_a_request_past_the_size_limit_is_refused(start, chunked):
+    async with (await start()).http.post(CHAT, data=b" " * 65537, chunked=chunked) as response:
+        assert response.status == 413
+        assert "gateway.maxRequestSize" in await response.text()
+
+
+@pytest.mark.parametrize(
+    ("config", "step", "words"),
+    [
+        ({"concurrentCalls": 3}, {"hang": "start"}, "3 calls under way"),
+        ({"requestsPerSecond": 1}, {}, "1 requests a second"),
+    ],
+    indirect=["config"],
+)
+async def test_a_greedy_run_is_refused_at_once_and_starves_no_other(start, step, words):
+    greedy, modest = await start("greedy"), await start("modest")
+    asks = [asyncio.create_task(greedy.ask(script(step))) for _ in range(30)]
+    try:
+        done, _ = await asyncio.wait(asks, return_when=asyncio.FIRST_EXCEPTION)
+        refusal = next(filter(None, (each.exception() for each in done)))
+        assert (refusal.status_code, "retry-after" in refusal.response.headers) == (429, True)
+        assert words in str(refusal)
+        assert (await modest.ask(script({"text": "served"}))).text == "served"
+    finally:
+        for each in asks:
+            each.cancel()
+        await asyncio.gather(*asks, return_exceptions=True)
+
+
+async def test_usage_is_read_with_a_ticket_for_the_namespace(start, api, http):
+    agent = await start()
+    await agent.ask(script({"usage": {"input": 100, "output": 10}}))
+    await agent.account()
+
+    async def usage(ticket_for, **query):
+        async with http.get("/v1/namespaces/team/usage", params=query, headers=api.ticket(ticket_for)) as response:
+            return (await response.json())["items"] if response.ok else response.status
+
+    (item,) = await usage("team")
+    assert (item["name"], item["turns"], item["tokens"], item["nanoUSD"]) == ("agent", 1, 110, 120_000)
+    assert await usage("team", name="other") == await usage("team", since=2 * 10**12) == []
+    assert (await usage("team", since="yesterday"), await usage("elsewhere")) == (400, 403)

@@ -1,0 +1,69 @@
+"""A GatewayOnly run has its NetworkPolicy from before its first pod until after its last."""
+
+import pytest
+
+from tenure.lifecycle.actions import CreatePolicy, DeletePolicy
+from tenure.lifecycle.orphans import sweep
+from tenure.sandbox.network import Policy
+from tenure.sandbox.observed import Pod
+from tests.unit import builders as b
+from tests.unit.story import INVALID, QUOTA, TERMINATING, Story, hooks
+
+DATABASE = {"to": [{"ipBlock": {"cidr": "10.1.0.0/16", "except": ["10.1.1.0/24"]}}], "ports": [{"port": 5432}]}
+
+
+def fenced(**more):
+    return Story(network={"mode": "GatewayOnly", "allow": [DATABASE]}, **more)
+
+
+@pytest.mark.parametrize("spec", [{}, {"network": {"mode": "Open"}}])
+def test_an_open_run_has_none(spec):
+    assert not Story(**spec).policies
+
+
+def test_it_selects_the_runs_pods_and_opens_the_gateway_dns_and_what_the_run_allows():
+    story = fenced()
+    (policy,) = story.policies.values()
+    spec = policy["spec"]
+    assert spec["podSelector"]["matchLabels"].items() <= story.made[0]["metadata"]["labels"].items()
+    assert (spec["policyTypes"], "ingress" in spec) == (["Ingress", "Egress"], False)
+    assert [{port["port"] for port in rule["ports"]} for rule in spec["egress"]] == [{8081}, {53}, {5432}]
+    assert spec["egress"][-1] == DATABASE
+
+
+def test_it_outlasts_pauses_and_the_cleanup_hook_and_then_goes():
+    story = fenced(hooks=hooks("cleanup")).start().pause().obey()
+    assert story.policies
+    assert story.resume().work(5).policies
+    assert not story.work(1).policies
+    assert "NetworkPolicy" in story.cleanup.message
+    assert [entry.type for entry in story.entries if "policy" in entry.data] == [
+        "NETWORK_POLICY_CREATED",
+        "NETWORK_POLICY_DELETED",
+    ]
+
+
+def test_one_that_is_deleted_under_a_live_agent_is_made_again():
+    story = fenced().start()
+    story.policies.clear()
+    assert story.settle().policies
+
+
+@pytest.mark.parametrize(("error", "reason"), [(QUOTA, "WaitingForQuota"), (INVALID, "Rejected")])
+def test_no_pod_is_made_without_it(error, reason):
+    story = fenced(refuses={CreatePolicy: error}).wait(60)
+    assert (story.status.reason, story.made) == (reason, [])
+
+
+def test_a_rollback_does_not_wait_for_one_that_cannot_be_made():
+    story = fenced(hooks=hooks("cleanup")).start().refuse(CreatePolicy, TERMINATING)
+    story.policies.clear()
+    assert story.cancel().obey().roles == ["1", "cleanup"]
+
+
+@pytest.mark.parametrize("alive", [True, False])
+def test_an_orphan_stays_while_its_agent_may_be_alive(alive):
+    story = fenced().start()
+    pod = story.pod if alive else story.ended("exit", 0)
+    actions = sweep(b.at(1), [Pod.of(pod)], [], False, [*map(Policy.of, story.policies.values())]).actions
+    assert (DeletePolicy in map(type, actions)) != alive
