@@ -2,7 +2,7 @@
 
 PYTHON ?= python3
 VENV := .venv/.installed
-SCRIPTS := .ci/run $(filter-out hack/lib %.Containerfile,$(wildcard hack/*))
+SCRIPTS := .ci/run $(filter-out hack/lib %.Containerfile %.yaml,$(wildcard hack/*))
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
