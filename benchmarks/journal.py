@@ -13,7 +13,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from benchmarks.bench import Bench, Row, ms
+from benchmarks.bench import Row, ms
 from tenure.api.entry_types import EntryType
 from tenure.api.meta import RunRef
 from tenure.journal.interface import Draft, Journal
@@ -25,7 +25,7 @@ RUNS = 100
 REPEATS = 5
 
 
-async def measure(bench: Bench) -> list[Row]:
+async def measure() -> list[Row]:
     # Not in /tmp, which may be memory, where a flush costs nothing.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as directory:
         return [await _appends(Path(directory)), *await _verifying(Path(directory)), _help()]

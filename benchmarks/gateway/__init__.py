@@ -1,0 +1,28 @@
+"""The gateway as a process, beside direct calls and LiteLLM's proxy. None of it needs the cluster."""
+
+import tempfile
+from pathlib import Path
+
+import aiohttp
+
+from benchmarks.bench import Row
+from benchmarks.gateway import contenders, load, peer, programs, storage
+
+
+async def measure() -> list[Row]:
+    peer.install()
+    callers, proxies = programs.cores()
+    # Not in /tmp, which may be memory, where a flush costs nothing.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as directory, programs.pinned(callers):
+        folder = Path(directory)
+        async with (
+            aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4)) as http,
+            contenders.provider(http, folder, callers) as direct,
+        ):
+            async with (
+                contenders.gateway(direct, folder / "load", proxies, runs=load.AGENTS) as tenure,
+                peer.litellm(direct, folder, proxies) as litellm,
+            ):
+                field = load.Field(direct, tenure, litellm)
+                rows = [*await load.latency(field), await load.throughput(field), await load.memory(field)]
+            return [*rows, await storage.measure(direct, folder / "storage", proxies)]

@@ -1,0 +1,65 @@
+"""The scripted provider, and tenure's gateway in front of it."""
+
+import asyncio
+import json
+import sys
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+import aiohttp
+
+from benchmarks.gateway.caller import Contender, request
+from benchmarks.gateway.kubernetes import api_server
+from benchmarks.gateway.programs import serving
+from tenure.api.entry_types import EntryType
+from tenure.api.meta import RunRef
+from tenure.journal.interface import Draft
+from tenure.journal.open import open_journal
+
+PROVIDER_KEY = "the-key-of-the-provider"
+JOURNAL = "journal.db"
+_CHECKOUT = Path(__file__).parents[2]
+_REVIEW_SECONDS = 0.06  # the gateway reviews 20 new tokens a second from one address
+
+
+@asynccontextmanager
+async def provider(http: aiohttp.ClientSession, folder: Path, core: int) -> AsyncIterator[Contender]:
+    (folder / "key").write_text(PROVIDER_KEY)
+    command = [sys.executable, "-m", "scripted", f"--key-file={folder / 'key'}"]
+    async with serving(command, {"PYTHONPATH": str(_CHECKOUT)}, core, folder / "provider.log") as program:
+        yield Contender(http, program, "", [PROVIDER_KEY])
+
+
+@asynccontextmanager
+async def gateway(
+    direct: Contender, folder: Path, core: int, *, runs: int, store_content: bool = False
+) -> AsyncIterator[Contender]:
+    """Its journal is JOURNAL in the folder. Each of its keys is another run's."""
+    flags = _configure(folder, direct.program.url, store_content)
+    created = [Draft("created", datetime.now(UTC), EntryType.RUN_CREATED, "The run was created.")]
+    async with open_journal(str(folder / JOURNAL)) as journal:
+        chains = [await journal.append(RunRef("bench", f"work-{n}", str(uuid.uuid4())), created) for n in range(runs)]
+    command = [str(Path(sys.executable).with_name("tenure-gateway")), *flags]
+    environment = {"KUBECONFIG": str(folder / "kubeconfig"), "TENURE_JOURNAL": str(folder / JOURNAL)}
+    async with (
+        api_server(chains, folder / "kubeconfig"),
+        serving(command, environment, core, folder / "gateway.log") as program,
+    ):
+        contender = Contender(direct.http, program, "/openai", [chain.run.name for chain in chains])
+        for agent in range(runs):
+            await asyncio.sleep(_REVIEW_SECONDS)
+            await contender.ask(request([{"role": "user", "content": "Hello"}]), agent)
+        yield contender
+
+
+def _configure(folder: Path, url: str, store_content: bool) -> list[str]:
+    secret = folder / "secrets/scripted"
+    secret.mkdir(parents=True)
+    (secret / "key").write_text(PROVIDER_KEY)
+    upstream = {"name": "scripted", "type": "OpenAI", "url": url, "namespaces": ["bench"], "secretName": "scripted"}
+    limits = {"requestsPerSecond": 100_000, "storeContent": store_content}
+    (folder / "config.json").write_text(json.dumps({"upstreams": [upstream], "gateway": limits}))
+    return [f"--config={folder / 'config.json'}", f"--secrets={secret.parent}"]

@@ -1,0 +1,103 @@
+"""Latency, calls a second and memory. The contenders take short turns, so that noise hits all alike."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from statistics import median, quantiles
+from typing import NamedTuple
+
+from benchmarks.bench import Row
+from benchmarks.gateway.caller import Contender, first_token, request, scripted
+from benchmarks.gateway.texts import history
+
+AGENTS = 50
+_STREAMS = 500
+_WORDS = 20
+_CALLS_A_TURN = 25
+_TURNS_OF_LOAD = 5
+_LOAD_SECONDS = 1.5
+_REST_SECONDS = 0.03  # a proxy's bookkeeping must not run into the next one's turn
+
+
+class Field(NamedTuple):
+    direct: Contender
+    tenure: Contender
+    litellm: Contender
+
+
+def _call(turns: int = 2, **more: object) -> bytes:
+    return request([scripted({"words": _WORDS}), *history(turns)], **more)
+
+
+async def latency(field: Field) -> list[Row]:
+    whole, streamed, long = _call(), _call(stream=True), _call(turns=100)
+    return [
+        *await _added(field, f"a call of {_kib(whole)}", lambda each: each.time_answer(whole), turns=40),
+        *await _added(field, "the first streamed token", lambda each: each.time_first_token(streamed), turns=40),
+        *await _added(field, f"a call of {_kib(long)}", lambda each: each.time_answer(long), turns=20),
+    ]
+
+
+async def _added(field: Field, what: str, timed: Callable[[Contender], Awaitable[float]], turns: int) -> list[Row]:
+    times: list[list[float]] = [[] for _ in field]
+    for _ in range(1 + turns):
+        for contender, taken in zip(field, times, strict=True):
+            taken += [1000 * await timed(contender) for _ in range(_CALLS_A_TURN)]
+            await asyncio.sleep(_REST_SECONDS)
+    direct, tenure, litellm = (quantiles(taken[_CALLS_A_TURN:], n=100) for taken in times)  # the first turn warms up
+    rows = []
+    for label, index, target in (("median", 49, 2), ("p99", 98, 10)):
+        # Less the median even at p99, so that a slow direct call never flatters a proxy.
+        ours, theirs = tenure[index] - direct[49], litellm[index] - direct[49]
+        peer = f"LiteLLM: {theirs:.1f} ms; a direct call takes {direct[index]:.1f} ms"
+        rows.append(Row(f"Latency added to {what}, {label}", f"{ours:.1f} ms", peer, f"{target} ms", ours <= target))
+    return rows
+
+
+async def throughput(field: Field) -> Row:
+    body = _call()
+    turns = [[await _rate(contender, body) for contender in field] for _ in range(1 + _TURNS_OF_LOAD)]
+    direct, tenure, litellm = map(median, zip(*turns[1:], strict=True))
+    return Row(
+        f"Calls a second on one core, {AGENTS} at once",
+        f"{tenure:,.0f} ({tenure / litellm:.1f} times)",
+        f"LiteLLM: {litellm:,.0f}; direct: {direct:,.0f}",
+        "5 times",
+        tenure >= 5 * litellm,
+    )
+
+
+async def _rate(contender: Contender, body: bytes) -> float:
+    async def keep_calling(agent: int) -> int:
+        calls = 0
+        while time.perf_counter() < started + _LOAD_SECONDS:
+            await contender.ask(body, agent)
+            calls += 1
+        return calls
+
+    await asyncio.sleep(10 * _REST_SECONDS)
+    started = time.perf_counter()
+    return sum(await asyncio.gather(*map(keep_calling, range(AGENTS)))) / (time.perf_counter() - started)
+
+
+async def memory(field: Field) -> Row:
+    tenure, litellm = [await _resident_while_streaming(each) for each in (field.tenure, field.litellm)]
+    measure = f"Resident memory with {_STREAMS} open streams"
+    return Row(measure, f"{tenure:,.0f} MiB", f"LiteLLM: {litellm:,.0f} MiB", "150 MiB", tenure < 150)
+
+
+async def _resident_while_streaming(contender: Contender) -> float:
+    body = request([scripted({"words": 300, "pace": 1}), *history(2)], stream=True)
+    async with AsyncExitStack() as stack:
+        posts = (stack.enter_async_context(contender.post(body, agent)) for agent in range(_STREAMS))
+        streams = await asyncio.gather(*posts)
+        await asyncio.gather(*map(first_token, streams))
+        await asyncio.sleep(2)
+        if any(stream.content.is_eof() for stream in streams):
+            raise RuntimeError(f"a stream from {contender.program.url} ended early")
+        return contender.program.resident_mib()
+
+
+def _kib(body: bytes) -> str:
+    return f"{len(body) / 1024:.0f} KiB"
