@@ -18,6 +18,9 @@ spec:
   - name: v1alpha1
     served: true
     storage: true
+    selectableFields:
+    - jsonPath: .status.phase
+    - jsonPath: .status.reason
     subresources:
       status: {}
     additionalPrinterColumns:
@@ -33,6 +36,10 @@ spec:
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+    - name: Creator
+      type: string
+      jsonPath: .status.createdBy
+      priority: 1
     - name: Attempt
       type: integer
       jsonPath: .status.attempt
@@ -57,23 +64,12 @@ spec:
       type: string
       jsonPath: .status.message
       priority: 1
-    selectableFields:
-    - jsonPath: .status.phase
-    - jsonPath: .status.reason
     schema:
       openAPIV3Schema:
         description: One run of an agent, in a sandbox, under a lease that it cannot outlive.
         properties:
           spec:
             properties:
-              desiredState:
-                enum:
-                - Running
-                - Paused
-                - Cancelled
-                type: string
-                description: 'Paused removes the pod and stops the lease. Cancelled is final. Leave it out of manifests kept
-                  in Git. Default: Running.'
               ttlAfterFinished:
                 maxLength: 32
                 x-kubernetes-int-or-string: true
@@ -119,7 +115,7 @@ spec:
                         minimum: 1
                         type: integer
                     type: object
-                    description: Slow the agent down near a cap. Unset means never.
+                    description: Slow each agent down near a cap. Unset means never.
                   onExceed:
                     enum:
                     - Pause
@@ -128,23 +124,15 @@ spec:
                     description: 'What follows when a call does not fit. A paused run goes on by itself once the cap is raised
                       or removed. Default: Pause.'
                 type: object
-                description: Hard caps on model calls, over all attempts. It may change at any time.
-              image:
-                description: The agent's container image. It needs no shell and nothing of tenure's.
-                maxLength: 512
-                pattern: ^\S+$
+                description: Hard caps on model calls, over all attempts. A run's may change at any time.
+              desiredState:
+                enum:
+                - Running
+                - Paused
+                - Cancelled
                 type: string
-              command:
-                description: The program and its arguments. The image's own entrypoint is not used.
-                items:
-                  maxLength: 65536
-                  type: string
-                maxItems: 256
-                minItems: 1
-                type: array
-                x-kubernetes-validations:
-                - message: must start with the program to run
-                  rule: size(self) == 0 || self[0] != ''
+                description: 'Paused removes the pod and stops the lease. Cancelled is final. Leave it out of manifests kept
+                  in Git. Default: Running.'
               args:
                 items:
                   maxLength: 65536
@@ -2840,21 +2828,43 @@ spec:
                     type: boolean
                 type: object
                 description: Placement, identity and volumes of the sandbox's pod.
-            required:
-            - image
-            - command
+              image:
+                maxLength: 512
+                pattern: ^\S+$
+                type: string
+                description: The agent's container image. It needs no shell and nothing of tenure's.
+              command:
+                items:
+                  maxLength: 65536
+                  type: string
+                maxItems: 256
+                minItems: 1
+                type: array
+                x-kubernetes-validations:
+                - message: must start with the program to run
+                  rule: size(self) == 0 || self[0] != ''
+                description: The program and its arguments. The image's own entrypoint is not used.
+              template:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+                description: 'An AgentTemplate in this namespace to start from. What the run sets overrides it: objects merge,
+                  and lists replace.'
             type: object
             x-kubernetes-validations:
+            - fieldPath: .image
+              message: is required, unless a template gives it
+              rule: has(self.template) || has(self.image)
+            - fieldPath: .command
+              message: is required, unless a template gives it
+              rule: has(self.template) || has(self.command)
             - fieldPath: .volumeMounts
               message: names a volume that pod.volumes does not have
-              rule: '!has(self.volumeMounts) || self.volumeMounts.all(mount, has(self.pod) && has(self.pod.volumes) && self.pod.volumes.exists(volume,
-                volume.name == mount.name))'
-            - fieldPath: .image
+              rule: has(self.template) || !has(self.volumeMounts) || self.volumeMounts.all(mount, has(self.pod) && has(self.pod.volumes)
+                && self.pod.volumes.exists(volume, volume.name == mount.name))
+            - fieldPath: .template
               message: cannot change after creation; make a new run
-              rule: 'has(self.image) ? has(oldSelf.image) && self.image == oldSelf.image : !has(oldSelf.image)'
-            - fieldPath: .command
-              message: cannot change after creation; make a new run
-              rule: 'has(self.command) ? has(oldSelf.command) && self.command == oldSelf.command : !has(oldSelf.command)'
+              rule: 'has(self.template) ? has(oldSelf.template) && self.template == oldSelf.template : !has(oldSelf.template)'
             - fieldPath: .args
               message: cannot change after creation; make a new run
               rule: 'has(self.args) ? has(oldSelf.args) && self.args == oldSelf.args : !has(oldSelf.args)'
@@ -2919,6 +2929,12 @@ spec:
             - fieldPath: .pod
               message: cannot change after creation; make a new run
               rule: 'has(self.pod) ? has(oldSelf.pod) && self.pod == oldSelf.pod : !has(oldSelf.pod)'
+            - fieldPath: .image
+              message: cannot change after creation; make a new run
+              rule: 'has(self.image) ? has(oldSelf.image) && self.image == oldSelf.image : !has(oldSelf.image)'
+            - fieldPath: .command
+              message: cannot change after creation; make a new run
+              rule: 'has(self.command) ? has(oldSelf.command) && self.command == oldSelf.command : !has(oldSelf.command)'
             - fieldPath: .desiredState
               message: Cancelled is final; make a new run
               rule: '!has(oldSelf.desiredState) || oldSelf.desiredState != ''Cancelled'' || has(self.desiredState) && self.desiredState
@@ -2943,6 +2959,8 @@ spec:
               reason:
                 enum:
                 - WaitingForLock
+                - WaitingForSlot
+                - WaitingForTemplate
                 - WaitingForQuota
                 - WaitingForBudget
                 - SettingUp
@@ -2983,6 +3001,10 @@ spec:
                 maxLength: 1024
                 type: string
                 description: Why it is in that phase, in a sentence.
+              createdBy:
+                maxLength: 317
+                type: string
+                description: The user or trigger that the run and its spend belong to. Unset if admission did not stamp it.
               attempt:
                 type: integer
                 description: Number of the latest attempt.
@@ -3029,6 +3051,29 @@ spec:
                         type: number
                     type: object
                     description: The least budget under which the call that was last refused could go.
+                  needsShared:
+                    properties:
+                      turns:
+                        description: 'Model calls. Default: 0.'
+                        type: integer
+                      tokens:
+                        description: 'Tokens, input and output together. Default: 0.'
+                        type: integer
+                      costUSD:
+                        description: 'US dollars. A model without a price adds nothing. Default: 0.'
+                        type: number
+                      pool:
+                        description: Stands for one period of one shared budget.
+                        maxLength: 317
+                        type: string
+                    required:
+                    - pool
+                    type: object
+                    description: The same for a shared budget, if one refused it.
+                  sharedAlert:
+                    maxLength: 1024
+                    type: string
+                    description: The latest alert of a shared budget that one of this run's calls has raised.
                   alerted:
                     description: 'Usage has reached budget.alertAtPercent of a cap. Default: false.'
                     type: boolean
@@ -3055,6 +3100,8 @@ spec:
                   reason:
                     enum:
                     - WaitingForLock
+                    - WaitingForSlot
+                    - WaitingForTemplate
                     - WaitingForQuota
                     - WaitingForBudget
                     - SettingUp
@@ -3114,9 +3161,12 @@ spec:
                   properties:
                     kind:
                       description: What sort of thing is awaited.
-                      type: string
                       enum:
                       - Lock
+                      - Slot
+                      - Template
+                      - Budget
+                      type: string
                     key:
                       description: Its name.
                       maxLength: 317
@@ -3136,7 +3186,11 @@ spec:
               ticket:
                 format: int64
                 type: integer
-                description: The run's place in the line for locks. Lower goes first.
+                description: The run's place in the line for locks and slots. Lower goes first.
+              slot:
+                format: int64
+                type: integer
+                description: The ticket for which the run was given one of the namespace's slots, while it holds that.
               fence:
                 format: int64
                 type: integer
@@ -3242,6 +3296,8 @@ spec:
                         reason:
                           enum:
                           - WaitingForLock
+                          - WaitingForSlot
+                          - WaitingForTemplate
                           - WaitingForQuota
                           - WaitingForBudget
                           - SettingUp
@@ -3299,6 +3355,8 @@ spec:
                     reason:
                       enum:
                       - WaitingForLock
+                      - WaitingForSlot
+                      - WaitingForTemplate
                       - WaitingForQuota
                       - WaitingForBudget
                       - SettingUp
@@ -3417,6 +3475,8 @@ spec:
                             reason:
                               enum:
                               - WaitingForLock
+                              - WaitingForSlot
+                              - WaitingForTemplate
                               - WaitingForQuota
                               - WaitingForBudget
                               - SettingUp
@@ -3474,6 +3534,8 @@ spec:
                         reason:
                           enum:
                           - WaitingForLock
+                          - WaitingForSlot
+                          - WaitingForTemplate
                           - WaitingForQuota
                           - WaitingForBudget
                           - SettingUp

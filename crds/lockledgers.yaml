@@ -16,7 +16,7 @@ spec:
     storage: true
     schema:
       openAPIV3Schema:
-        description: The locks held in the namespace that it is named after. Written by tenure alone.
+        description: The locks and slots held in the namespace that it is named after. Written by tenure alone.
         properties:
           spec:
             properties:
@@ -71,6 +71,37 @@ spec:
                   - run
                   - locks
                   - fence
+                  type: object
+                maxItems: 2048
+                type: array
+                x-kubernetes-list-map-keys:
+                - uid
+                x-kubernetes-list-type: map
+              slots:
+                description: The runs that hold one of the slots of a policy's limits.concurrentRuns.
+                items:
+                  properties:
+                    uid:
+                      description: UID of the run.
+                      maxLength: 317
+                      type: string
+                    run:
+                      description: Name of the run.
+                      maxLength: 317
+                      type: string
+                    ticket:
+                      description: The ticket that it was given for. It is free once the run's status no longer has that.
+                      format: int64
+                      type: integer
+                    asOf:
+                      description: The resource version of the run when it was given.
+                      format: int64
+                      type: integer
+                  required:
+                  - uid
+                  - run
+                  - ticket
+                  - asOf
                   type: object
                 maxItems: 2048
                 type: array

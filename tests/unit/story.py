@@ -14,7 +14,7 @@ from tenure.lifecycle.locks import applicant
 from tenure.lifecycle.pods import logs_to_save
 from tenure.lifecycle.snapshot import Run, SavedLog, Standing
 from tenure.sandbox.claim import Claim
-from tenure.sandbox.network import Policy
+from tenure.sandbox.network import NetworkPolicy
 from tenure.sandbox.observed import Pod
 from tests.unit import builders as b
 
@@ -202,7 +202,7 @@ class Story:
             *self.pods.values(),
             now=self.now,
             claims=tuple(map(Claim.of, self.claims.values())),
-            policies=tuple(map(Policy.of, self.policies.values())),
+            network_policies=tuple(map(NetworkPolicy.of, self.policies.values())),
             standing=self.standing,
             ledger=self.ledger,
             logs={pod.meta.uid: self._saved(f"output of {pod.meta.name}") for pod in unsaved},
@@ -256,9 +256,9 @@ class Story:
                 )
             case actions.DeleteClaim(claim):
                 del self.claims[claim.meta.uid]
-            case actions.CreatePolicy(manifest):
+            case actions.CreateNetworkPolicy(manifest):
                 self.policies["policy-uid"] = b.created(manifest, "policy-uid", self.now)
-            case actions.DeletePolicy(policy):
+            case actions.DeleteNetworkPolicy(policy):
                 del self.policies[policy.meta.uid]
             case _:
                 uid = action.pod.meta.uid

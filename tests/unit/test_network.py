@@ -2,9 +2,9 @@
 
 import pytest
 
-from tenure.lifecycle.actions import CreatePolicy, DeletePolicy
+from tenure.lifecycle.actions import CreateNetworkPolicy, DeleteNetworkPolicy
 from tenure.lifecycle.orphans import sweep
-from tenure.sandbox.network import Policy
+from tenure.sandbox.network import NetworkPolicy
 from tenure.sandbox.observed import Pod
 from tests.unit import builders as b
 from tests.unit.story import INVALID, QUOTA, TERMINATING, Story, hooks
@@ -51,12 +51,12 @@ def test_one_that_is_deleted_under_a_live_agent_is_made_again():
 
 @pytest.mark.parametrize(("error", "reason"), [(QUOTA, "WaitingForQuota"), (INVALID, "Rejected")])
 def test_no_pod_is_made_without_it(error, reason):
-    story = fenced(refuses={CreatePolicy: error}).wait(60)
+    story = fenced(refuses={CreateNetworkPolicy: error}).wait(60)
     assert (story.status.reason, story.made) == (reason, [])
 
 
 def test_a_rollback_does_not_wait_for_one_that_cannot_be_made():
-    story = fenced(hooks=hooks("cleanup")).start().refuse(CreatePolicy, TERMINATING)
+    story = fenced(hooks=hooks("cleanup")).start().refuse(CreateNetworkPolicy, TERMINATING)
     story.policies.clear()
     assert story.cancel().obey().roles == ["1", "cleanup"]
 
@@ -65,5 +65,5 @@ def test_a_rollback_does_not_wait_for_one_that_cannot_be_made():
 def test_an_orphan_stays_while_its_agent_may_be_alive(alive):
     story = fenced().start()
     pod = story.pod if alive else story.ended("exit", 0)
-    actions = sweep(b.at(1), [Pod.of(pod)], [], False, [*map(Policy.of, story.policies.values())]).actions
-    assert (DeletePolicy in map(type, actions)) != alive
+    actions = sweep(b.at(1), [Pod.of(pod)], [], False, [*map(NetworkPolicy.of, story.policies.values())]).actions
+    assert (DeleteNetworkPolicy in map(type, actions)) != alive

@@ -11,12 +11,15 @@ metadata:
   name: {{ include "tenure.name" . }}
   labels: {{- include "tenure.labels" . | nindent 4 }}
 rules:
-  # patch is for the finalizer and for cancelling at uninstall, delete for ttlAfterFinished.
+  # create is for schedules, patch for the finalizer and for cancelling, delete for ttlAfterFinished and historyLimit.
   - apiGroups: [tenure.dev]
     resources: [agentruns]
-    verbs: [get, list, watch, patch, delete]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [tenure.dev]
-    resources: [agentruns/status]
+    resources: [agenttemplates, agentpolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [tenure.dev]
+    resources: [agentruns/status, agenttemplates/status, agentpolicies/status]
     verbs: [update]
   - apiGroups: [""]
     resources: [pods, persistentvolumeclaims]

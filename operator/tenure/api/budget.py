@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
 
-from tenure.api.model import Model
+from tenure.api.model import Message, Model, Word
 from tenure.api.money import Dollars, Total
 from tenure.api.units import Instant
 
@@ -26,7 +26,7 @@ class Throttle(Model):
     """The pace from then on. A call waits for its turn, on the lease."""
 
 
-class Budget(Model):
+class Caps(Model):
     turns: Annotated[int, Field(ge=0, le=10**9)] | None = None
     """The most model calls. Unset means no such cap."""
     tokens: Annotated[int, Field(ge=0, le=10**15)] | None = None
@@ -36,7 +36,10 @@ class Budget(Model):
     alert_at_percent: Percent = 80
     """The share of any cap at which an alert is raised."""
     throttle: Throttle | None = None
-    """Slow the agent down near a cap. Unset means never."""
+    """Slow each agent down near a cap. Unset means never."""
+
+
+class Budget(Caps):
     on_exceed: OnExceed = OnExceed.PAUSE
     """What follows when a call does not fit. A paused run goes on by itself once the cap is raised or removed."""
 
@@ -50,9 +53,18 @@ class Spend(Model):
     """US dollars. A model without a price adds nothing."""
 
 
+class SharedNeed(Spend):
+    pool: Word
+    """Stands for one period of one shared budget."""
+
+
 class UsageStatus(Spend):
     needs: Spend | None = None
     """The least budget under which the call that was last refused could go."""
+    needs_shared: SharedNeed | None = None
+    """The same for a shared budget, if one refused it."""
+    shared_alert: Message | None = None
+    """The latest alert of a shared budget that one of this run's calls has raised."""
     alerted: bool = False
     """Usage has reached budget.alertAtPercent of a cap."""
     as_of: Instant

@@ -5,11 +5,13 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Literal, Self
+from zoneinfo import available_timezones
 
 from pydantic import Field, ValidationError, model_validator
 
 from tenure.api.model import Model, ObjectName, ShortName, describe
 from tenure.api.money import Dollars
+from tenure.api.shared import SharedBudget
 from tenure.api.units import Quantity
 
 Url = Annotated[str, Field(pattern=r"^https?://[^/?#\s@]+(/\S*)?$")]
@@ -81,6 +83,7 @@ class Config(Model):
     upstreams: tuple[Upstream, ...] = ()
     prices: tuple[PriceOverride, ...] = ()
     channels: tuple[Channel, ...] = ()
+    budgets: tuple[SharedBudget, ...] = ()
     gateway: GatewayConfig = GatewayConfig()
 
     @model_validator(mode="after")
@@ -88,6 +91,9 @@ class Config(Model):
         for names in ([each.name for each in self.upstreams], [each.name for each in self.channels]):
             if twice := {name for name in names if names.count(name) > 1}:
                 raise ValueError(f"the name {', '.join(sorted(twice))} is used twice")
+        for budget in self.budgets:
+            if budget.time_zone not in available_timezones():
+                raise ValueError(f"budget {budget.name} has the unknown time zone {budget.time_zone}")
         return self
 
     def channels_of(self, namespace: str) -> tuple[str, ...]:

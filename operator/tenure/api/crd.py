@@ -11,7 +11,9 @@ from pydantic.json_schema import GenerateJsonSchema
 from tenure.api import names
 from tenure.api.ledger import LockLedger
 from tenure.api.model import Json, Model
+from tenure.api.policy import AgentPolicy
 from tenure.api.run import AgentRun
+from tenure.api.template import AgentTemplate
 from tenure.api.ticket import JournalTicket
 from tenure.api.units import format_duration
 
@@ -21,12 +23,28 @@ _RUN_COLUMNS = [
     {"name": "Reason", "type": "string", "jsonPath": ".status.reason"},
     {"name": "Lease", "type": "string", "jsonPath": ".status.resolved.lease.duration"},
     {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
+    {"name": "Creator", "type": "string", "jsonPath": ".status.createdBy", "priority": 1},
     {"name": "Attempt", "type": "integer", "jsonPath": ".status.attempt", "priority": 1},
     {"name": "Used", "type": "string", "jsonPath": ".status.lease.used", "priority": 1},
     {"name": "Turns", "type": "integer", "jsonPath": ".status.usage.turns", "priority": 1},
     {"name": "USD", "type": "number", "jsonPath": ".status.usage.costUSD", "priority": 1},
     {"name": "Pod", "type": "string", "jsonPath": ".status.podName", "priority": 1},
     {"name": "Message", "type": "string", "jsonPath": ".status.message", "priority": 1},
+]
+_READY_AND_AGE = [
+    {"name": "Ready", "type": "string", "jsonPath": '.status.conditions[?(@.type=="Ready")].status'},
+    {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
+]
+_TEMPLATE_COLUMNS = [
+    {"name": "Schedule", "type": "string", "jsonPath": ".spec.schedule.cron"},
+    {"name": "Next", "type": "string", "jsonPath": ".status.nextScheduleTime"},
+    {"name": "Last run", "type": "string", "jsonPath": ".status.lastRun"},
+    *_READY_AND_AGE,
+]
+_POLICY_COLUMNS: list[Json] = [
+    {"name": "At work", "type": "integer", "jsonPath": ".status.concurrentRuns.used"},
+    {"name": "Waiting", "type": "integer", "jsonPath": ".status.concurrentRuns.waiting"},
+    *_READY_AND_AGE,
 ]
 
 
@@ -84,17 +102,26 @@ def _crd(model: type[Model], plural: str, more_names: Json, version: Json) -> Js
     }
 
 
-def run_crd() -> Json:
-    version = {
-        "subresources": {"status": {}},
-        "additionalPrinterColumns": _RUN_COLUMNS,
-        "selectableFields": [{"jsonPath": ".status.phase"}, {"jsonPath": ".status.reason"}],
-    }
-    crd = _crd(AgentRun, names.RUN_PLURAL, {"shortNames": ["arun"], "categories": ["tenure"]}, version)
-    # kstatus takes an object without a status for a healthy one, and would not wait for a new run.
+def _public_crd(model: type[Model], plural: str, short_name: str, columns: list[Json], **version: Any) -> Json:
+    version |= {"subresources": {"status": {}}, "additionalPrinterColumns": columns}
+    crd = _crd(model, plural, {"shortNames": [short_name], "categories": ["tenure"]}, version)
+    # kstatus takes an object without a status for a healthy one, and would not wait for a new one.
     fields = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]
     fields["status"]["default"] = {"observedGeneration": -1}
     return crd
+
+
+def run_crd() -> Json:
+    selectable = [{"jsonPath": ".status.phase"}, {"jsonPath": ".status.reason"}]
+    return _public_crd(AgentRun, names.RUN_PLURAL, "arun", _RUN_COLUMNS, selectableFields=selectable)
+
+
+def template_crd() -> Json:
+    return _public_crd(AgentTemplate, names.TEMPLATE_PLURAL, "atemplate", _TEMPLATE_COLUMNS)
+
+
+def policy_crd() -> Json:
+    return _public_crd(AgentPolicy, names.POLICY_PLURAL, "apolicy", _POLICY_COLUMNS)
 
 
 def ledger_crd() -> Json:
@@ -111,7 +138,13 @@ def _render(crd: Json) -> str:
 
 
 def write(crd_dir: Path, template_dir: Path) -> None:
-    for crd in (run_crd(), ledger_crd(), _crd(JournalTicket, names.TICKET_PLURAL, {}, {})):
+    for crd in (
+        run_crd(),
+        template_crd(),
+        policy_crd(),
+        ledger_crd(),
+        _crd(JournalTicket, names.TICKET_PLURAL, {}, {}),
+    ):
         file_name = f"{crd['spec']['names']['plural']}.yaml"
         (crd_dir / file_name).write_text(_render(crd), encoding="utf-8")
         # A template, because `helm upgrade` skips a chart's crds/; kept, because deleting a CRD deletes its objects.

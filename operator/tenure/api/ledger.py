@@ -1,4 +1,4 @@
-"""The LockLedger: who holds which lock in one namespace. It lives in tenure's namespace, out of its users' reach."""
+"""The LockLedger: who holds which lock or slot in a namespace. It lives in tenure's own, out of its users' reach."""
 
 from typing import Annotated
 
@@ -33,18 +33,34 @@ class Holder(Model):
     """The resource version of the run that pod was copied from."""
 
 
+class Seat(Model):
+    uid: Word
+    """UID of the run."""
+    run: Word
+    """Name of the run."""
+    ticket: Fence
+    """The ticket that it was given for. It is free once the run's status no longer has that."""
+    as_of: Fence
+    """The resource version of the run when it was given."""
+
+
 class Ledger(Model):
     fence: Fence = 0
     """The latest fencing number given out."""
     holders: Annotated[tuple[Holder, ...], Field(max_length=MAX_HOLDERS), keyed_by("uid")] = ()
     """The runs that hold locks."""
+    slots: Annotated[tuple[Seat, ...], Field(max_length=MAX_HOLDERS), keyed_by("uid")] = ()
+    """The runs that hold one of the slots of a policy's limits.concurrentRuns."""
+
+    def seat(self, uid: str) -> Seat | None:
+        return next((seat for seat in self.slots if seat.uid == uid), None)
 
     def holder(self, uid: str) -> Holder | None:
         return next((holder for holder in self.holders if holder.uid == uid), None)
 
 
 class LockLedger(Model):
-    """The locks held in the namespace that it is named after. Written by tenure alone."""
+    """The locks and slots held in the namespace that it is named after. Written by tenure alone."""
 
     spec: Ledger
     """The holders and the fencing counter."""

@@ -5,6 +5,10 @@ VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
 RUN_KIND = "AgentRun"
 RUN_PLURAL = "agentruns"
+TEMPLATE_KIND = "AgentTemplate"
+TEMPLATE_PLURAL = "agenttemplates"
+POLICY_KIND = "AgentPolicy"
+POLICY_PLURAL = "agentpolicies"
 LEDGER_KIND = "LockLedger"
 LEDGER_PLURAL = "lockledgers"
 TICKET_KIND = "JournalTicket"
@@ -19,6 +23,9 @@ HOOK_LABEL = f"{GROUP}/hook"
 
 # A label holds 63 characters and a name 253, so the whole name is an annotation too.
 RUN_ANNOTATION = RUN_LABEL
+CREATED_BY_ANNOTATION = f"{GROUP}/created-by"
+EDITED_BY_ANNOTATION = f"{GROUP}/edited-by"  # on a template
+GROUPS_ANNOTATION = f"{GROUP}/groups"
 FIRST_UID_ANNOTATION = f"{GROUP}/first-uid"
 START_BY_ANNOTATION = f"{GROUP}/start-by"
 INTERRUPTED_ANNOTATION = f"{GROUP}/interrupted-at"

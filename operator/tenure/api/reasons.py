@@ -15,6 +15,8 @@ class Phase(StrEnum):
 
 class Reason(StrEnum):
     WAITING_FOR_LOCK = "WaitingForLock"
+    WAITING_FOR_SLOT = "WaitingForSlot"
+    WAITING_FOR_TEMPLATE = "WaitingForTemplate"
     WAITING_FOR_QUOTA = "WaitingForQuota"
     WAITING_FOR_BUDGET = "WaitingForBudget"
 
@@ -57,7 +59,13 @@ class Reason(StrEnum):
     JOURNAL_LOST = "JournalLost"
 
 
-_QUEUED = (Reason.WAITING_FOR_LOCK, Reason.WAITING_FOR_QUOTA)
+_QUEUED = (
+    Reason.WAITING_FOR_LOCK,
+    Reason.WAITING_FOR_SLOT,
+    Reason.WAITING_FOR_TEMPLATE,
+    Reason.WAITING_FOR_QUOTA,
+    Reason.WAITING_FOR_BUDGET,
+)
 REASONS: dict[Phase, tuple[Reason, ...]] = {
     Phase.CREATED: _QUEUED,
     Phase.INITIALIZED: (
@@ -68,7 +76,7 @@ REASONS: dict[Phase, tuple[Reason, ...]] = {
         Reason.CONFIG_MISSING,
     ),
     Phase.RUNNING: (Reason.WORKING, Reason.STOPPING, Reason.VERIFYING),
-    Phase.PAUSED: (Reason.REQUESTED, Reason.BACKOFF, Reason.WAITING_FOR_BUDGET, *_QUEUED),
+    Phase.PAUSED: (Reason.REQUESTED, Reason.BACKOFF, *_QUEUED),
     Phase.SUCCEEDED: (Reason.COMPLETED,),
     Phase.ABORTED: (
         Reason.LEASE_EXPIRED,

@@ -1,16 +1,13 @@
 """The AgentRun: settings that are fixed at creation, and the few controls that may change afterwards."""
 
-from datetime import timedelta
 from enum import StrEnum
-from typing import Annotated
 
 from pydantic.alias_generators import to_camel
 
 from tenure.api.budget import Budget
-from tenure.api.model import Model, Rule
-from tenure.api.settings import Settings
+from tenure.api.model import Model, ObjectName, Rule
+from tenure.api.settings import PartialSettings, TimeToLive
 from tenure.api.status import RunStatus
-from tenure.api.units import YEAR, ZERO, Between
 
 
 class DesiredState(StrEnum):
@@ -19,13 +16,16 @@ class DesiredState(StrEnum):
     CANCELLED = "Cancelled"
 
 
-class Controls(Model):
-    desired_state: DesiredState = DesiredState.RUNNING
-    """Paused removes the pod and stops the lease. Cancelled is final. Leave it out of manifests kept in Git."""
-    ttl_after_finished: Annotated[timedelta, Between(ZERO, YEAR)] | None = None
+class Inheritable(Model):
+    ttl_after_finished: TimeToLive | None = None
     """Delete the run this long after it finishes, unless Flux or Argo CD manages it. Unset means never."""
     budget: Budget | None = None
-    """Hard caps on model calls, over all attempts. It may change at any time."""
+    """Hard caps on model calls, over all attempts. A run's may change at any time."""
+
+
+class Controls(Inheritable):
+    desired_state: DesiredState = DesiredState.RUNNING
+    """Paused removes the pod and stops the lease. Cancelled is final. Leave it out of manifests kept in Git."""
 
 
 def _unchanging(field: str) -> Rule:
@@ -38,10 +38,19 @@ def _unchanging(field: str) -> Rule:
     )
 
 
-class RunSpec(Settings, Controls):
+class RunSpec(PartialSettings, Controls):
     checks = (
-        *Settings.checks,
-        *(_unchanging(to_camel(name)) for name in Settings.model_fields),
+        *(
+            Rule(f"has(self.template) || has(self.{field})", "is required, unless a template gives it", field=field)
+            for field in ("image", "command")
+        ),
+        Rule(
+            "has(self.template) || !has(self.volumeMounts) || self.volumeMounts.all(mount,"
+            " has(self.pod) && has(self.pod.volumes) && self.pod.volumes.exists(volume, volume.name == mount.name))",
+            "names a volume that pod.volumes does not have",
+            field="volumeMounts",
+        ),
+        *(_unchanging(to_camel(name)) for name in ("template", *PartialSettings.model_fields)),
         Rule(
             "!has(oldSelf.desiredState) || oldSelf.desiredState != 'Cancelled'"
             " || has(self.desiredState) && self.desiredState == 'Cancelled'",
@@ -49,6 +58,10 @@ class RunSpec(Settings, Controls):
             field="desiredState",
         ),
     )
+
+    template: ObjectName | None = None
+    """An AgentTemplate in this namespace to start from. What the run sets overrides it: objects merge, and lists
+    replace."""
 
 
 class AgentRun(Model):

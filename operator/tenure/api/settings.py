@@ -1,11 +1,12 @@
 """What a run is made from. The defaults here are the built-in ones: they fill `status.resolved`, never `spec`."""
 
 from datetime import timedelta
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from tenure.api.attempts import Artifacts, Hooks, Lock, Resume, Retry, WorkingTime, Workspace
+from tenure.api.budget import Budget
 from tenure.api.conduct import Stuck, Tools
 from tenure.api.container import Arguments, Command, Env, EnvFrom, Image, ObjectRef, Resources, VolumeMount
 from tenure.api.model import Model, ObjectName, Path, Rule, ShortName, Text, keyed_by
@@ -15,6 +16,7 @@ from tenure.api.units import DAY, MILLISECOND, MINUTE, SECOND, YEAR, ZERO, Betwe
 from tenure.api.volumes import Volume
 
 WallTime = Annotated[timedelta, Between(SECOND, YEAR)]
+TimeToLive = Annotated[timedelta, Between(ZERO, YEAR)]
 
 _WELL_FORMED_KEYS = Rule(
     "self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))",
@@ -80,20 +82,7 @@ class PodSettings(Model):
     """Mount the image read-only. /workspace, /tmp and $HOME stay writable."""
 
 
-class Settings(Model):
-    checks: ClassVar[tuple[Rule, ...]] = (
-        Rule(
-            "!has(self.volumeMounts) || self.volumeMounts.all(mount,"
-            " has(self.pod) && has(self.pod.volumes) && self.pod.volumes.exists(volume, volume.name == mount.name))",
-            "names a volume that pod.volumes does not have",
-            field="volumeMounts",
-        ),
-    )
-
-    image: Image
-    """The agent's container image. It needs no shell and nothing of tenure's."""
-    command: Command
-    """The program and its arguments. The image's own entrypoint is not used."""
+class _Options(Model):
     args: Arguments | None = None
     """More arguments, after those in command."""
     env: Env | None = None
@@ -138,3 +127,22 @@ class Settings(Model):
     """What the run's pods may reach. Unset means whatever the cluster allows."""
     pod: PodSettings = PodSettings()
     """Placement, identity and volumes of the sandbox's pod."""
+
+
+class PartialSettings(_Options):
+    image: Image | None = None
+    """The agent's container image. It needs no shell and nothing of tenure's."""
+    command: Command | None = None
+    """The program and its arguments. The image's own entrypoint is not used."""
+
+
+class Settings(_Options):
+    image: Image
+    command: Command
+
+
+class Resolved(Settings):
+    """With what the run inherits for its controls. Its own spec is laid over that, and may change."""
+
+    budget: Budget | None = None
+    ttl_after_finished: TimeToLive | None = None

@@ -8,11 +8,12 @@ from pydantic import Field, WithJsonSchema
 
 from tenure.api.attempts import HookName
 from tenure.api.budget import UsageStatus, Vendor
+from tenure.api.conditions import Condition
 from tenure.api.journal import JournalStatus
 from tenure.api.ledger import Fence
 from tenure.api.model import Message, Model, Word, keyed_by
 from tenure.api.reasons import FINAL_PHASES, Cleanup, ConditionType, Phase, Reason
-from tenure.api.settings import Settings
+from tenure.api.settings import Resolved
 from tenure.api.units import ZERO, Elapsed, Instant
 
 MAX_ATTEMPTS_KEPT = 5
@@ -101,7 +102,7 @@ class NetworkStatus(Model):
 
 
 class Wait(Model):
-    kind: Literal["Lock"]
+    kind: Literal["Lock", "Slot", "Template", "Budget"]
     """What sort of thing is awaited."""
     key: Word
     """Its name."""
@@ -116,21 +117,6 @@ class LeaseStatus(Model):
     """When the lease runs out, while the agent is at work."""
 
 
-class Condition(Model):
-    type: ConditionType
-    """What the condition is about."""
-    status: Literal["True", "False"]
-    """Whether it holds."""
-    reason: Word
-    """Why, in one word."""
-    message: Message = ""
-    """Why, in a sentence."""
-    last_transition_time: Instant
-    """When the status last changed."""
-    observed_generation: int
-    """The generation of the spec that it describes."""
-
-
 class RunStatus(Model):
     observed_generation: int = -1
     """The generation of the spec that this status describes; -1 until tenure has seen the run."""
@@ -140,6 +126,8 @@ class RunStatus(Model):
     """Why it is in that phase, in one word."""
     message: Message | None = None
     """Why it is in that phase, in a sentence."""
+    created_by: Word | None = None
+    """The user or trigger that the run and its spend belong to. Unset if admission did not stamp it."""
     attempt: int | None = None
     """Number of the latest attempt."""
     pod_name: Word | None = None
@@ -159,7 +147,9 @@ class RunStatus(Model):
     waiting_for: Annotated[tuple[Wait, ...], Field(max_length=32)] | None = None
     """What the run needs before it can go on."""
     ticket: Fence | None = None
-    """The run's place in the line for locks. Lower goes first."""
+    """The run's place in the line for locks and slots. Lower goes first."""
+    slot: Fence | None = None
+    """The ticket for which the run was given one of the namespace's slots, while it holds that."""
     fence: Fence | None = None
     """The fencing number that came with its locks, also in $TENURE_FENCE. A later holder has a greater one."""
     locks_released_at: Instant | None = None
@@ -190,7 +180,7 @@ class RunStatus(Model):
     """Admitted, Finished, CleanedUp, and Ready, Reconciling and Stalled as kstatus reads them."""
     # The spec's schema has checked all of it, so the API server need not check it again at every status write.
     resolved: (
-        Annotated[Settings, WithJsonSchema({"type": "object", "x-kubernetes-preserve-unknown-fields": True})] | None
+        Annotated[Resolved, WithJsonSchema({"type": "object", "x-kubernetes-preserve-unknown-fields": True})] | None
     ) = None
     """The settings that the run was admitted with, defaults included."""
 

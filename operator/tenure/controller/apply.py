@@ -61,9 +61,9 @@ class Applier:
             case actions.DeleteClaim(claim):
                 # Someone may just have put off its expiry.
                 await self._delete(CLAIMS, claim.meta, if_unchanged=True)
-            case actions.CreatePolicy(manifest):
+            case actions.CreateNetworkPolicy(manifest):
                 await self._create_once(NETWORK_POLICIES, manifest)
-            case actions.DeletePolicy(policy):
+            case actions.DeleteNetworkPolicy(policy):
                 await self._delete(NETWORK_POLICIES, policy.meta, if_unchanged=False)
             case _:
                 assert_never(action)

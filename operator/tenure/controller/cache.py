@@ -14,8 +14,9 @@ from tenure.kube.client import Client
 from tenure.kube.resources import Resource
 from tenure.kube.store import Store
 from tenure.lifecycle.snapshot import Run
+from tenure.rules.governance import Policy, Template
 from tenure.sandbox.claim import Claim
-from tenure.sandbox.network import Policy
+from tenure.sandbox.network import NetworkPolicy
 from tenure.sandbox.observed import Note, Pod
 from tenure.sandbox.watchdog import Programs
 
@@ -26,6 +27,7 @@ class Chore(Enum):
     WATCHDOG = auto()
     LOCKS = auto()
     QUOTA = auto()
+    POLICIES = auto()
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,13 @@ class ErrandKey:
     errand: Errand
 
 
-Key: TypeAlias = RunRef | NamespaceKey | ErrandKey
+@dataclass(frozen=True)
+class TemplateKey:
+    namespace: str
+    name: str
+
+
+Key: TypeAlias = RunRef | NamespaceKey | ErrandKey | TemplateKey
 
 
 @dataclass(frozen=True)
@@ -80,7 +88,11 @@ class Cache:
         self.runs = Store[Run](Run.of, lambda run: run.meta.namespace, self._run_changed)
         self.pods = Store[Pod](_read_pod, lambda pod: pod.run.uid, lambda pod: self.queue_run(pod.run))
         self.claims = Store[Claim](_read_claim, lambda claim: claim.run.uid, lambda claim: self.queue_run(claim.run))
-        self.policies = Store[Policy](_read_policy, lambda each: each.run.uid, lambda each: self.queue_run(each.run))
+        self.network_policies = Store[NetworkPolicy](
+            _read_network_policy, lambda each: each.run.uid, lambda each: self.queue_run(each.run)
+        )
+        self.templates = Store[Template](Template.of, _namespaced_name, self._template_changed)
+        self.policies = Store[Policy](Policy.of, lambda policy: policy.meta.namespace, self._policy_changed)
         self.ledgers = Store[StoredLedger](_read_ledger, lambda stored: stored.meta.name, self._ledger_changed)
         self.warnings = Store[PodWarning](self._read_warning, lambda warning: warning.pod_uid, self._warned)
         self.nodes_out_of_service = Store[str](_read_lost_node, lambda name: name, self._node_changed)
@@ -95,9 +107,11 @@ class Cache:
         # Pods come before their warnings, which are kept only for pods that we know.
         self.stores: dict[Resource, Store[Any]] = {
             resources.RUNS: self.runs,
+            resources.TEMPLATES: self.templates,
+            resources.AGENT_POLICIES: self.policies,
             resources.PODS: self.pods,
             resources.CLAIMS: self.claims,
-            resources.NETWORK_POLICIES: self.policies,
+            resources.NETWORK_POLICIES: self.network_policies,
             self.ledger_resource: self.ledgers,
             resources.EVENTS: self.warnings,
             resources.NODES: self.nodes_out_of_service,
@@ -123,8 +137,11 @@ class Cache:
     def claims_of(self, run: RunRef) -> list[Claim]:
         return [claim for claim in self.claims.group(run.uid) if claim.run.namespace == run.namespace]
 
-    def policies_of(self, run: RunRef) -> list[Policy]:
-        return [policy for policy in self.policies.group(run.uid) if policy.run.namespace == run.namespace]
+    def network_policies_of(self, run: RunRef) -> list[NetworkPolicy]:
+        return [policy for policy in self.network_policies.group(run.uid) if policy.run.namespace == run.namespace]
+
+    def template(self, namespace: str, name: str) -> Template | None:
+        return max(self.templates.group(f"{namespace}/{name}"), key=lambda each: int(each.meta.version), default=None)
 
     def stored_ledger(self, namespace: str) -> StoredLedger | None:
         # For a moment there can be two: a deleted one, and a new one of the same name.
@@ -153,6 +170,24 @@ class Cache:
             self.queue_run(claim.run)
         if not self.runs.group(namespace):
             self._queue(NamespaceKey(namespace, Chore.WATCHDOG))
+
+    def _template_changed(self, template: Template) -> None:
+        namespace, name = template.meta.namespace, template.meta.name
+        self._queue(TemplateKey(namespace, name))
+        for run in self.runs.group(namespace):
+            if run.template == name and run.status.resolved is None:
+                self._queue(run.ref)
+
+    def _policy_changed(self, policy: Policy) -> None:
+        namespace = policy.meta.namespace
+        self._queue(NamespaceKey(namespace, Chore.POLICIES))
+        current = self.policies.get(policy.meta.uid)
+        if current and current.generation == policy.generation == policy.status.observed_generation:
+            return  # Only its status has changed.
+        self._queue(NamespaceKey(namespace, Chore.LOCKS))
+        for run in self.runs.group(namespace):
+            if not run.status.finished:
+                self._queue(run.ref)
 
     def _ledger_changed(self, stored: StoredLedger) -> None:
         namespace = stored.meta.name
@@ -184,6 +219,10 @@ class Cache:
         return WatchdogCopy(Meta.of(raw), self._programs.are_in(raw), made_by_tenure(raw))
 
 
+def _namespaced_name(template: Template) -> str:
+    return f"{template.meta.namespace}/{template.meta.name}"
+
+
 def _read_pod(raw: Json) -> Pod | None:
     ours = made_by_tenure(raw) or names.POD_FINALIZER in raw["metadata"].get("finalizers", ())
     return Pod.of(raw) if ours else None
@@ -193,8 +232,8 @@ def _read_claim(raw: Json) -> Claim | None:
     return Claim.of(raw) if made_by_tenure(raw) else None
 
 
-def _read_policy(raw: Json) -> Policy | None:
-    return Policy.of(raw) if made_by_tenure(raw) else None
+def _read_network_policy(raw: Json) -> NetworkPolicy | None:
+    return NetworkPolicy.of(raw) if made_by_tenure(raw) else None
 
 
 def _read_ledger(raw: Json) -> StoredLedger:

@@ -11,7 +11,7 @@ from tenure.api.run import DesiredState
 from tenure.controller.apply import Applier
 from tenure.controller.archivist import Archivist
 from tenure.controller.bookkeeper import Bookkeeper
-from tenure.controller.cache import Cache, Chore, Errand, ErrandKey, Key, NamespaceKey
+from tenure.controller.cache import Cache, Chore, Errand, ErrandKey, Key, NamespaceKey, TemplateKey
 from tenure.controller.clock import Clock
 from tenure.controller.events import Announcer
 from tenure.controller.gather import Gatherer
@@ -30,7 +30,7 @@ from tenure.controller.sweeper import Sweeper
 from tenure.journal.interface import JournalError
 from tenure.journal.store import Store
 from tenure.kube.client import ApiError, Client, NotFoundError
-from tenure.kube.resources import RUNS
+from tenure.kube.resources import AGENT_POLICIES, RUNS, TEMPLATES
 from tenure.lifecycle.snapshot import Run
 
 log = logging.getLogger(__name__)
@@ -82,7 +82,7 @@ class Controller:
         async for attempt in retrying:
             with attempt:
                 # kopf looks for each resource only once, at its start.
-                for resource in (RUNS, self.cache.ledger_resource):
+                for resource in (RUNS, TEMPLATES, AGENT_POLICIES, self.cache.ledger_resource):
                     if not await self._client.serves(resource):
                         raise NotFoundError(404, f"the CRD {resource.plural}.{resource.group} is not installed")
                 await self.cache.refresh(self._client)
@@ -92,6 +92,8 @@ class Controller:
             await self._run_errand(key.run, key.errand)
             return None
         with self.metrics.pass_time.time():
+            if isinstance(key, TemplateKey):
+                return None
             if isinstance(key, NamespaceKey):
                 return await self._do_chore(key.namespace, key.chore)
             run = self.cache.runs.get(key.uid)
@@ -147,7 +149,7 @@ class Controller:
         """Stops never queue behind starts or cleanup, and no namespace queues behind another."""
         if isinstance(key, ErrandKey):
             return Lane(f"{key.run.namespace}/{key.errand.name}", _ERRAND_LANE_WIDTH)
-        if isinstance(key, NamespaceKey):
+        if isinstance(key, NamespaceKey | TemplateKey):
             return Lane(f"{key.namespace}/chores", _LANE_WIDTH)
         run = self.cache.runs.get(key.uid)
         if run is None or run.status.finished:

@@ -37,7 +37,7 @@ class Gatherer:
             warnings={each.pod_uid: each.note for pod in pods for each in self.cache.warnings.group(pod.meta.uid)},
             nodes_out_of_service=frozenset(self.cache.nodes_out_of_service),
             claims=tuple(claims),
-            policies=tuple(self.cache.policies_of(run.ref)),
+            network_policies=tuple(self.cache.network_policies_of(run.ref)),
             ledger=self.cache.ledger_of(run.meta.namespace),
             logs=self.log_keeper.ask(run.ref, logs_to_save(run, pods)),
             receipt=self.scribe.receipts.get(run.meta.uid),

@@ -9,7 +9,7 @@ from http import HTTPStatus
 from tenure.api.meta import RunRef
 from tenure.controller.queue import backoff
 from tenure.kube.client import ApiError
-from tenure.lifecycle.actions import Action, CreateClaim, CreatePod, CreatePolicy
+from tenure.lifecycle.actions import Action, CreateClaim, CreateNetworkPolicy, CreatePod
 from tenure.lifecycle.snapshot import Obstacle, Refusal
 
 _OBSTACLES = (
@@ -21,7 +21,7 @@ _OBSTACLES = (
 _REFUSED = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY)
 # Names a pod that was never made, and differs with every try.
 _GENERATED_NAME = re.compile(r'^(pods|Pod) "[^"]*" is (forbidden|invalid): ')
-CREATIONS = (CreatePod, CreateClaim, CreatePolicy)
+CREATIONS = (CreatePod, CreateClaim, CreateNetworkPolicy)
 # Each run that gets through changes the quota again, and so wakes the next few.
 _WOKEN_BY_QUOTA = 4
 

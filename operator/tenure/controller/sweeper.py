@@ -14,7 +14,7 @@ from tenure.controller.clock import Clock
 from tenure.controller.metrics import VANISHED, Metrics
 from tenure.kube.client import ConflictError
 from tenure.kube.resources import RUNS
-from tenure.lifecycle.actions import DeleteClaim, DeletePolicy, ReleasePod, RetainClaim
+from tenure.lifecycle.actions import DeleteClaim, DeleteNetworkPolicy, ReleasePod, RetainClaim
 from tenure.lifecycle.orphans import sweep
 
 
@@ -30,7 +30,7 @@ class Sweeper:
         cache = self.applier.cache
         pods = [pod for pod in cache.pods_of(ref) if pod.run == ref]
         claims = [claim for claim in cache.claims_of(ref) if claim.run == ref]
-        policies = [policy for policy in cache.policies_of(ref) if policy.run == ref]
+        policies = [policy for policy in cache.network_policies_of(ref) if policy.run == ref]
         if cache.runs.get(ref.uid) or not (pods or claims or policies):
             self._counted.pop(ref, None)
             return None
@@ -51,7 +51,7 @@ class Sweeper:
                 self._count(ref, "Pod", action.pod.meta.uid)
             elif isinstance(action, DeleteClaim | RetainClaim) and not action.claim.expires_at:  # else it was retained
                 self._count(ref, "Claim", action.claim.meta.uid)
-            elif isinstance(action, DeletePolicy):
+            elif isinstance(action, DeleteNetworkPolicy):
                 self._count(ref, "NetworkPolicy", action.policy.meta.uid)
         return decision.wake_at
 

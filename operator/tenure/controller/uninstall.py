@@ -71,7 +71,9 @@ class Uninstaller:
         await self._cancel_runs()
         await self.cache.refresh(self.client)
         pods = list(self.cache.pods)
-        actions = abandon(wall_clock(), list(self.cache.runs), pods, list(self.cache.claims), list(self.cache.policies))
+        actions = abandon(
+            wall_clock(), list(self.cache.runs), pods, list(self.cache.claims), list(self.cache.network_policies)
+        )
         for action in actions:
             await _attempt(self.applier.perform(action))
         return not actions and not any(pod.may_be_alive for pod in pods)

@@ -29,6 +29,8 @@ RUNS = Resource(names.GROUP, names.VERSION, names.RUN_PLURAL)
 RUNS_WITH_PODS = replace(
     RUNS, field_selector=",".join(f"status.phase!={phase}" for phase in (Phase.CREATED, Phase.PAUSED, *FINAL_PHASES))
 )
+TEMPLATES = Resource(names.GROUP, names.VERSION, names.TEMPLATE_PLURAL)
+AGENT_POLICIES = Resource(names.GROUP, names.VERSION, names.POLICY_PLURAL)
 JOURNAL_TICKETS = Resource(names.GROUP, names.VERSION, names.TICKET_PLURAL)
 SECRETS = Resource("", "v1", "secrets")
 CONFIG_MAPS = Resource("", "v1", "configmaps")

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from tenure.api.meta import Meta
 from tenure.api.model import Json
 from tenure.sandbox.claim import Claim
-from tenure.sandbox.network import Policy
+from tenure.sandbox.network import NetworkPolicy
 from tenure.sandbox.observed import Pod
 
 
@@ -85,16 +85,23 @@ class DeleteClaim:
 
 
 @dataclass(frozen=True)
-class CreatePolicy:
+class CreateNetworkPolicy:
     manifest: Json
 
 
 @dataclass(frozen=True)
-class DeletePolicy:
-    policy: Policy
+class DeleteNetworkPolicy:
+    policy: NetworkPolicy
 
 
 PodAction: TypeAlias = CreatePod | LiftGate | TightenDeadline | InterruptPod | DeletePod | ReleasePod
 Action: TypeAlias = (
-    MarkRun | DeleteRun | PodAction | CreateClaim | RetainClaim | DeleteClaim | CreatePolicy | DeletePolicy
+    MarkRun
+    | DeleteRun
+    | PodAction
+    | CreateClaim
+    | RetainClaim
+    | DeleteClaim
+    | CreateNetworkPolicy
+    | DeleteNetworkPolicy
 )

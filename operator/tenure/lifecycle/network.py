@@ -4,7 +4,7 @@ from tenure.api.network import NetworkMode
 from tenure.api.settings import Settings
 from tenure.api.status import NetworkStatus
 from tenure.lifecycle import progress
-from tenure.lifecycle.actions import CreatePolicy, DeletePolicy, MarkRun
+from tenure.lifecycle.actions import CreateNetworkPolicy, DeleteNetworkPolicy, MarkRun
 from tenure.lifecycle.plan import Plan
 from tenure.lifecycle.start import keep_marked
 from tenure.sandbox.network import build_policy
@@ -15,12 +15,12 @@ def keep_closed(plan: Plan, settings: Settings) -> bool:
     seen = plan.seen
     if settings.network is None or settings.network.mode is NetworkMode.OPEN:
         return True
-    if policy := next((each for each in seen.policies if not each.meta.deleting), None):
+    if policy := next((each for each in seen.network_policies if not each.meta.deleting), None):
         plan.record(network=NetworkStatus(policy_name=policy.meta.name))
         return True
-    refusal = seen.refusals.get(CreatePolicy)
+    refusal = seen.refusals.get(CreateNetworkPolicy)
     if keep_marked(plan) and (refusal is None or plan.has_come(refusal.retry_at)):
-        plan.do(CreatePolicy(build_policy(seen.run.ref, settings.network, seen.site.home)))
+        plan.do(CreateNetworkPolicy(build_policy(seen.run.ref, settings.network, seen.site.home)))
     return False
 
 
@@ -29,7 +29,7 @@ def provided(plan: Plan, settings: Settings) -> bool:
     if keep_closed(plan, settings):
         return True
     plan.keep_waiting()
-    if refusal := plan.seen.refusals.get(CreatePolicy) or plan.seen.refusals.get(MarkRun):
+    if refusal := plan.seen.refusals.get(CreateNetworkPolicy) or plan.seen.refusals.get(MarkRun):
         progress.report_refusal(plan, "NetworkPolicy", refusal)
     return False
 
@@ -37,10 +37,10 @@ def provided(plan: Plan, settings: Settings) -> bool:
 def dispose(plan: Plan) -> str | None:
     """For a run whose sandboxes are all dead. Returns what is still to be done, if anything."""
     recorded, pending = plan.status.network, None
-    if recorded and not (plan.seen.policies or recorded.deleted_at):
+    if recorded and not (plan.seen.network_policies or recorded.deleted_at):
         plan.record(network=recorded.but(deleted_at=plan.seen.now))
-    for policy in plan.seen.policies:
+    for policy in plan.seen.network_policies:
         if not policy.meta.deleting:
-            plan.do(DeletePolicy(policy))
+            plan.do(DeleteNetworkPolicy(policy))
         pending = f"NetworkPolicy {policy.meta.name} is still being deleted."
     return pending

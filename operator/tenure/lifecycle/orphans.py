@@ -4,10 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from tenure.lifecycle.actions import Action, DeleteClaim, DeletePod, DeletePolicy, MarkRun, ReleasePod, RetainClaim
+from tenure.lifecycle.actions import (
+    Action,
+    DeleteClaim,
+    DeleteNetworkPolicy,
+    DeletePod,
+    MarkRun,
+    ReleasePod,
+    RetainClaim,
+)
 from tenure.lifecycle.snapshot import Run
 from tenure.sandbox.claim import Claim
-from tenure.sandbox.network import Policy
+from tenure.sandbox.network import NetworkPolicy
 from tenure.sandbox.observed import Pod
 
 
@@ -18,7 +26,11 @@ class Sweep:
 
 
 def sweep(
-    now: datetime, pods: Sequence[Pod], claims: Sequence[Claim], holds_locks: bool, policies: Sequence[Policy] = ()
+    now: datetime,
+    pods: Sequence[Pod],
+    claims: Sequence[Claim],
+    holds_locks: bool,
+    policies: Sequence[NetworkPolicy] = (),
 ) -> Sweep:
     actions: list[Action] = []
     for pod in pods:
@@ -29,7 +41,7 @@ def sweep(
             actions.append(ReleasePod(pod))
     # An agent that is still dying must not find the network open.
     fenced = {pod.run.uid for pod in pods if pod.may_be_alive}
-    actions += [DeletePolicy(each) for each in policies if not each.meta.deleting and each.run.uid not in fenced]
+    actions += [DeleteNetworkPolicy(each) for each in policies if not each.meta.deleting and each.run.uid not in fenced]
 
     expiries = []
     for claim in claims:
@@ -45,7 +57,11 @@ def sweep(
 
 
 def abandon(
-    now: datetime, runs: Sequence[Run], pods: Sequence[Pod], claims: Sequence[Claim], policies: Sequence[Policy] = ()
+    now: datetime,
+    runs: Sequence[Run],
+    pods: Sequence[Pod],
+    claims: Sequence[Claim],
+    policies: Sequence[NetworkPolicy] = (),
 ) -> list[Action]:
     """The last word at an uninstall: nothing stays alive or keeps a finalizer. Retained claims stay."""
     unmark = [MarkRun(run.meta, guarded=False, first_uid=run.first_uid) for run in runs if run.guarded]

@@ -1,10 +1,10 @@
 """Which phase may follow which, and the conditions that a phase implies."""
 
 from datetime import datetime
-from typing import Literal
 
+from tenure.api.conditions import Condition, condition
 from tenure.api.reasons import FINAL_PHASES, REASONS, Cleanup, ConditionType, Phase, Reason
-from tenure.api.status import Condition, RunStatus
+from tenure.api.status import RunStatus
 
 # A short run can be over before it is seen at work, so phases can be skipped.
 _STOPPED = frozenset({Phase.ABORTED, Phase.FAILED})
@@ -45,24 +45,10 @@ def conditions_for(status: RunStatus, cleanup: tuple[Cleanup, str] | None, now: 
         ConditionType.STALLED: (failed, reason, message if failed else ""),
         ConditionType.CLEANED_UP: (cleanup[0] is Cleanup.DONE, *cleanup) if cleanup else _cleanup_so_far(status),
     }
-    return tuple(_condition(status, kind, *state, now) for kind, state in wanted.items())
+    generation = status.observed_generation
+    return tuple(condition(status.conditions, kind, *state, generation, now) for kind, state in wanted.items())
 
 
 def _cleanup_so_far(status: RunStatus) -> tuple[bool, str, str]:
     old = status.condition(ConditionType.CLEANED_UP)
     return (old.status == "True", old.reason, old.message) if old else (False, Cleanup.PENDING, "")
-
-
-def _condition(
-    status: RunStatus, kind: ConditionType, holds: bool, reason: str, message: str, now: datetime
-) -> Condition:
-    value: Literal["True", "False"] = "True" if holds else "False"
-    old = status.condition(kind)
-    return Condition(
-        type=kind,
-        status=value,
-        reason=reason,
-        message=message,
-        last_transition_time=old.last_transition_time if old and old.status == value else now,
-        observed_generation=status.observed_generation,
-    )

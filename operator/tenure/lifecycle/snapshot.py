@@ -8,6 +8,7 @@ from typing import Self
 
 from tenure.api import names
 from tenure.api.config import Config
+from tenure.api.identity import Identity
 from tenure.api.journal import JournalHead, JournalStatus
 from tenure.api.ledger import Ledger
 from tenure.api.meta import Meta, RunRef, manager_of_spec, managers
@@ -19,7 +20,7 @@ from tenure.rules.account import Halt
 from tenure.rules.amounts import Amount
 from tenure.sandbox.claim import Claim
 from tenure.sandbox.courier import Courier
-from tenure.sandbox.network import Policy
+from tenure.sandbox.network import NetworkPolicy
 from tenure.sandbox.observed import Note, Pod
 
 _GITOPS_MANAGERS = {"kustomize-controller", "argocd-controller", "argocd-application-controller"}
@@ -43,6 +44,8 @@ class Run:
     first_uid: str | None = None
     from_git: bool = False
     manager: str | None = None
+    template: str | None = None
+    stamp: Identity | None = None
 
     @property
     def ref(self) -> RunRef:
@@ -80,6 +83,8 @@ class Run:
             spec={} if status.resolved else raw["spec"],
             locks=tuple(lock["name"] for lock in raw["spec"].get("locks", ())),
             manager=manager_of_spec(raw),
+            template=raw["spec"].get("template"),
+            stamp=Identity.stamped_on(raw),
             first_uid=annotations.get(names.FIRST_UID_ANNOTATION),
             from_git=bool(
                 _GITOPS_KEYS & {*metadata.get("labels", ()), *annotations} or _GITOPS_MANAGERS & managers(raw)
@@ -160,7 +165,7 @@ class Snapshot:
     warnings: Mapping[str, Note] = field(default_factory=dict)
     nodes_out_of_service: frozenset[str] = frozenset()
     claims: tuple[Claim, ...] = ()
-    policies: tuple[Policy, ...] = ()
+    network_policies: tuple[NetworkPolicy, ...] = ()
     ledger: Ledger = field(default_factory=Ledger)
     # Of the pods that `pods.logs_to_save` names, those whose output has been saved, by UID.
     logs: Mapping[str, SavedLog] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from tenure.api.reasons import Cleanup
 from tenure.api.status import HookOutcome
 from tenure.api.units import MINUTE, format_instant
 from tenure.lifecycle import hooks, journal, network, workspace
-from tenure.lifecycle.actions import CreatePolicy, DeleteRun, MarkRun
+from tenure.lifecycle.actions import CreateNetworkPolicy, DeleteRun, MarkRun
 from tenure.lifecycle.plan import Plan
 from tenure.lifecycle.pods import is_gone
 
@@ -44,7 +44,7 @@ def _run_end_hooks(plan: Plan) -> bool:
     if due is None or status.resolved is None:
         return False
     # A rollback matters more than its fence, so it waits for a missing policy only until that has been refused.
-    fenced = network.keep_closed(plan, status.resolved) or CreatePolicy in plan.seen.refusals
+    fenced = network.keep_closed(plan, status.resolved) or CreateNetworkPolicy in plan.seen.refusals
     if status.live_hook:
         hooks.follow(plan, status.resolved, status.live_hook, wanted=None)
     elif fenced:

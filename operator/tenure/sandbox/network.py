@@ -50,7 +50,7 @@ def _pods(namespace: str, labels: dict[str, str]) -> Json:
 
 
 @dataclass(frozen=True, slots=True)
-class Policy:
+class NetworkPolicy:
     meta: Meta
     run: RunRef
 

@@ -1,0 +1,2938 @@
+# Generated from operator/tenure/api by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: agenttemplates.tenure.dev
+spec:
+  group: tenure.dev
+  scope: Namespaced
+  names:
+    kind: AgentTemplate
+    plural: agenttemplates
+    singular: agenttemplate
+    shortNames:
+    - atemplate
+    categories:
+    - tenure
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Schedule
+      type: string
+      jsonPath: .spec.schedule.cron
+    - name: Next
+      type: string
+      jsonPath: .status.nextScheduleTime
+    - name: Last run
+      type: string
+      jsonPath: .status.lastRun
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: An agent that runs can start from. A later edit never changes a run that is under way.
+        properties:
+          spec:
+            properties:
+              run:
+                properties:
+                  ttlAfterFinished:
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 365d, written like 400ms, 90s, 1h30m or 14d; a bare integer is
+                        seconds
+                      rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                        && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                        ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                        ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''0ms'') && t <= timestamp(0)
+                        + duration(''31536000000ms''))'
+                    description: Delete the run this long after it finishes, unless Flux or Argo CD manages it. Unset means
+                      never.
+                  budget:
+                    properties:
+                      turns:
+                        maximum: 1000000000
+                        minimum: 0
+                        type: integer
+                        description: The most model calls. Unset means no such cap.
+                      tokens:
+                        maximum: 1000000000000000
+                        minimum: 0
+                        type: integer
+                        description: The most tokens, input and output together. Unset means no such cap.
+                      costUSD:
+                        maximum: 1000000
+                        minimum: 0
+                        type: number
+                        description: The most US dollars. Unset means no such cap.
+                      alertAtPercent:
+                        description: 'The share of any cap at which an alert is raised. Default: 80.'
+                        maximum: 100
+                        minimum: 1
+                        type: integer
+                      throttle:
+                        properties:
+                          atPercent:
+                            description: 'The share of any cap from which calls are slowed down. Default: 90.'
+                            maximum: 100
+                            minimum: 1
+                            type: integer
+                          callsPerMinute:
+                            description: 'The pace from then on. A call waits for its turn, on the lease. Default: 6.'
+                            maximum: 60000
+                            minimum: 1
+                            type: integer
+                        type: object
+                        description: Slow each agent down near a cap. Unset means never.
+                      onExceed:
+                        enum:
+                        - Pause
+                        - Abort
+                        type: string
+                        description: 'What follows when a call does not fit. A paused run goes on by itself once the cap is
+                          raised or removed. Default: Pause.'
+                    type: object
+                    description: Hard caps on model calls, over all attempts. A run's may change at any time.
+                  args:
+                    items:
+                      maxLength: 65536
+                      type: string
+                    maxItems: 256
+                    type: array
+                    description: More arguments, after those in command.
+                  env:
+                    items:
+                      properties:
+                        name:
+                          description: Name of the variable.
+                          maxLength: 253
+                          pattern: ^[ -<>-~]+$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: names that start with TENURE_ are set by tenure
+                            rule: '!self.startsWith(''TENURE_'')'
+                        value:
+                          maxLength: 65536
+                          type: string
+                          description: Its value. $(NAME) expands to an earlier variable.
+                        valueFrom:
+                          properties:
+                            secretKeyRef:
+                              properties:
+                                name:
+                                  description: Name of the object, in the run's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  type: boolean
+                                  description: Start even if it does not exist.
+                                key:
+                                  description: The key to read.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                              description: A key of a Secret.
+                            configMapKeyRef:
+                              properties:
+                                name:
+                                  description: Name of the object, in the run's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  type: boolean
+                                  description: Start even if it does not exist.
+                                key:
+                                  description: The key to read.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                              description: A key of a ConfigMap.
+                            fieldRef:
+                              properties:
+                                apiVersion:
+                                  maxLength: 317
+                                  type: string
+                                  description: Version of the pod schema that the path is written for.
+                                fieldPath:
+                                  description: Path of the pod's field, such as metadata.name.
+                                  maxLength: 317
+                                  type: string
+                              required:
+                              - fieldPath
+                              type: object
+                              description: A field of the pod.
+                            resourceFieldRef:
+                              properties:
+                                resource:
+                                  description: The resource to read, such as limits.memory.
+                                  maxLength: 317
+                                  type: string
+                                containerName:
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                  description: The container to read it from. A sandbox has one, named agent.
+                                divisor:
+                                  maxLength: 32
+                                  minimum: 0
+                                  pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                  x-kubernetes-int-or-string: true
+                                  description: The unit to express it in.
+                              required:
+                              - resource
+                              type: object
+                              description: A request or limit of the container.
+                          type: object
+                          x-kubernetes-validations:
+                          - message: needs exactly one of secretKeyRef, configMapKeyRef, fieldRef, resourceFieldRef
+                            rule: '[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef), has(self.resourceFieldRef)].exists_one(set,
+                              set)'
+                          description: Where to read its value.
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: takes value or valueFrom, not both
+                        rule: '!has(self.value) || !has(self.valueFrom)'
+                    maxItems: 256
+                    type: array
+                    description: Environment variables.
+                  envFrom:
+                    items:
+                      properties:
+                        secretRef:
+                          properties:
+                            name:
+                              description: Name of the object, in the run's namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            optional:
+                              type: boolean
+                              description: Start even if it does not exist.
+                          required:
+                          - name
+                          type: object
+                          description: A Secret whose keys become variables.
+                        configMapRef:
+                          properties:
+                            name:
+                              description: Name of the object, in the run's namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            optional:
+                              type: boolean
+                              description: Start even if it does not exist.
+                          required:
+                          - name
+                          type: object
+                          description: A ConfigMap whose keys become variables.
+                        prefix:
+                          maxLength: 317
+                          type: string
+                          description: Put in front of every name.
+                      type: object
+                      x-kubernetes-validations:
+                      - message: needs exactly one of secretRef, configMapRef
+                        rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(set, set)'
+                    maxItems: 32
+                    type: array
+                    description: Secrets and ConfigMaps to take environment variables from.
+                  resources:
+                    properties:
+                      requests:
+                        additionalProperties:
+                          maxLength: 32
+                          minimum: 0
+                          pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        maxProperties: 16
+                        type: object
+                        description: What the scheduler sets aside.
+                      limits:
+                        additionalProperties:
+                          maxLength: 32
+                          minimum: 0
+                          pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        maxProperties: 16
+                        type: object
+                        description: What the sandbox may use at most.
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .requests
+                      message: the cpu request is above its limit
+                      rule: '!(has(self.requests) && has(self.limits) && ''cpu'' in self.requests && ''cpu'' in self.limits)
+                        || !(type(self.requests[''cpu'']) == int ? quantity(''0'').add(int(self.requests[''cpu''])) : quantity(self.requests[''cpu''])).isGreaterThan((type(self.limits[''cpu''])
+                        == int ? quantity(''0'').add(int(self.limits[''cpu''])) : quantity(self.limits[''cpu''])))'
+                    - fieldPath: .requests
+                      message: the memory request is above its limit
+                      rule: '!(has(self.requests) && has(self.limits) && ''memory'' in self.requests && ''memory'' in self.limits)
+                        || !(type(self.requests[''memory'']) == int ? quantity(''0'').add(int(self.requests[''memory'']))
+                        : quantity(self.requests[''memory''])).isGreaterThan((type(self.limits[''memory'']) == int ? quantity(''0'').add(int(self.limits[''memory'']))
+                        : quantity(self.limits[''memory''])))'
+                    description: Requests and limits. CPU, memory and ephemeral storage have defaults for both.
+                  workingDir:
+                    maxLength: 1024
+                    pattern: ^/
+                    type: string
+                    description: Where the agent starts. Unset means the image's working directory, or /workspace if that
+                      is /.
+                  volumeMounts:
+                    items:
+                      properties:
+                        name:
+                          description: Name of a volume in spec.pod.volumes.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        mountPath:
+                          description: Where to mount it. A mount at /workspace, /tmp or /dev/shm replaces the sandbox's own.
+                          maxLength: 1024
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be an absolute path below /, without //, . or ..
+                            rule: self.startsWith('/') && !self.matches('//|/[.][.]?(/|$)|^/$')
+                          - message: /tenure belongs to the sandbox
+                            rule: self != '/tenure' && !self.startsWith('/tenure/')
+                        readOnly:
+                          type: boolean
+                          description: Mount it read-only.
+                        subPath:
+                          maxLength: 1024
+                          type: string
+                          description: Mount this path inside the volume, not its root.
+                      required:
+                      - name
+                      - mountPath
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - mountPath
+                    x-kubernetes-list-type: map
+                    description: Where to mount the volumes of spec.pod.volumes.
+                  imagePullPolicy:
+                    enum:
+                    - Always
+                    - IfNotPresent
+                    - Never
+                    type: string
+                    description: When to pull the image, as on a container.
+                  goal:
+                    maxLength: 32000
+                    type: string
+                    description: The agent's task, given to it word for word as $TENURE_GOAL.
+                  lease:
+                    properties:
+                      duration:
+                        description: 'How long the agent may work, summed over all attempts. There is no unlimited lease.
+                          Default: 120s.'
+                        maxLength: 32
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a duration from 100ms to 30d, written like 400ms, 90s, 1h30m or 14d; a bare integer
+                            is seconds
+                          rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                            && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                            ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                            ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''100ms'') && t <= timestamp(0)
+                            + duration(''2592000000ms''))'
+                      perAttempt:
+                        maxLength: 32
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a duration from 100ms to 30d, written like 400ms, 90s, 1h30m or 14d; a bare integer
+                            is seconds
+                          rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                            && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                            ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                            ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''100ms'') && t <= timestamp(0)
+                            + duration(''2592000000ms''))'
+                        description: How long one attempt may work. Unset means all that is left.
+                      grace:
+                        description: 'Time between SIGTERM and SIGKILL, for every kind of stop. Default: 400ms.'
+                        maxLength: 32
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a duration from 0s to 10m, written like 400ms, 90s, 1h30m or 14d; a bare integer
+                            is seconds
+                          rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                            && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                            ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                            ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''0ms'') && t <= timestamp(0)
+                            + duration(''600000ms''))'
+                    type: object
+                    description: The time that the agent cannot outlive.
+                  timeouts:
+                    properties:
+                      start:
+                        description: 'From being placed on a node to the agent''s start. Covers pulling the image and mounting
+                          volumes. Default: 10m.'
+                        maxLength: 32
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a duration from 1s to 24h, written like 400ms, 90s, 1h30m or 14d; a bare integer
+                            is seconds
+                          rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                            && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                            ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                            ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''1000ms'') && t <= timestamp(0)
+                            + duration(''86400000ms''))'
+                      wait:
+                        description: 'The longest stretch that the run may be paused, or wait for a lock, quota or a node.
+                          Default: 30d.'
+                        maxLength: 32
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a duration from 1s to 365d, written like 400ms, 90s, 1h30m or 14d; a bare integer
+                            is seconds
+                          rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                            && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                            ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                            ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''1000ms'') && t <= timestamp(0)
+                            + duration(''31536000000ms''))'
+                      heartbeat:
+                        maxLength: 32
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a duration from 100ms to 30d, written like 400ms, 90s, 1h30m or 14d; a bare integer
+                            is seconds
+                          rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                            && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                            ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                            ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''100ms'') && t <= timestamp(0)
+                            + duration(''2592000000ms''))'
+                        description: Stop the agent when the file $TENURE_HEARTBEAT goes untouched for this long. Unset means
+                          no heartbeat.
+                      call:
+                        description: 'One model or tool call through the gateway, to the end of its answer. Default: 10m.'
+                        maxLength: 32
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a duration from 100ms to 24h, written like 400ms, 90s, 1h30m or 14d; a bare integer
+                            is seconds
+                          rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                            && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                            ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                            ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''100ms'') && t <= timestamp(0)
+                            + duration(''86400000ms''))'
+                      total:
+                        maxLength: 32
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a duration from 1s to 365d, written like 400ms, 90s, 1h30m or 14d; a bare integer
+                            is seconds
+                          rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                            && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                            ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                            ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''1000ms'') && t <= timestamp(0)
+                            + duration(''31536000000ms''))'
+                        description: Wall-clock time from the run's creation, pauses included. Unset means no such limit.
+                    type: object
+                    description: Limits on everything but working time.
+                  retry:
+                    properties:
+                      limit:
+                        description: 'How many times to try again. Resuming after a pause does not count. Default: 2.'
+                        maximum: 1000
+                        minimum: 0
+                        type: integer
+                      backoff:
+                        description: 'The wait before the first retry. It doubles each time, up to an hour or its own length.
+                          Default: 10s.'
+                        maxLength: 32
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a duration from 0s to 24h, written like 400ms, 90s, 1h30m or 14d; a bare integer
+                            is seconds
+                          rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                            && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                            ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                            ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''0ms'') && t <= timestamp(0)
+                            + duration(''86400000ms''))'
+                      reasons:
+                        description: 'The ends that are retried. Default: Evicted, NodeLost, StartTimeout and AttemptTimeout.'
+                        items:
+                          enum:
+                          - Error
+                          - OOMKilled
+                          - StartError
+                          - StartTimeout
+                          - Evicted
+                          - NodeLost
+                          - AttemptTimeout
+                          - HeartbeatLost
+                          - VerifyFailed
+                          type: string
+                        maxItems: 16
+                        minItems: 1
+                        type: array
+                    type: object
+                    description: Try again after certain ends, with what is left of the lease. Unset means never.
+                  resume:
+                    properties:
+                      command:
+                        items:
+                          maxLength: 65536
+                          type: string
+                        maxItems: 256
+                        minItems: 1
+                        type: array
+                        x-kubernetes-validations:
+                        - message: must start with the program to run
+                          rule: size(self) == 0 || self[0] != ''
+                        description: Takes the place of command and args once the agent has been started before.
+                    type: object
+                    description: How attempts after the first one start.
+                  workspace:
+                    properties:
+                      size:
+                        description: 'Size of the claim. Default: 1Gi.'
+                        maxLength: 32
+                        minimum: 0
+                        pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be above zero
+                          rule: 'type(self) == int ? self > 0 : self.matches(''^[0-9.]*[1-9]'')'
+                      storageClassName:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                        description: Its StorageClass. Unset means the cluster's default.
+                      retain:
+                        enum:
+                        - Never
+                        - UnlessSucceeded
+                        - Always
+                        type: string
+                        description: 'When to keep the claim after the run has ended. Default: Never.'
+                      retainFor:
+                        description: 'How long a retained claim is kept, even if the run is deleted. Default: 24h.'
+                        maxLength: 32
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a duration from 1s to 365d, written like 400ms, 90s, 1h30m or 14d; a bare integer
+                            is seconds
+                          rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                            && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                            ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                            ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''1000ms'') && t <= timestamp(0)
+                            + duration(''31536000000ms''))'
+                    type: object
+                    description: A claim that keeps /workspace and $HOME across attempts. Artifacts, all hooks but cleanup,
+                      and a budget that pauses imply one.
+                  locks:
+                    items:
+                      properties:
+                        name:
+                          description: Any name that the namespace's runs agree on.
+                          maxLength: 128
+                          pattern: ^[A-Za-z0-9][-A-Za-z0-9_.:/]*$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                    description: Locks to take, all at once, before anything starts. They are held through pauses, until cleanup
+                      is over.
+                  hooks:
+                    properties:
+                      setup:
+                        properties:
+                          command:
+                            description: The program and its arguments. It starts in /workspace.
+                            items:
+                              maxLength: 65536
+                              type: string
+                            maxItems: 256
+                            minItems: 1
+                            type: array
+                            x-kubernetes-validations:
+                            - message: must start with the program to run
+                              rule: size(self) == 0 || self[0] != ''
+                          timeout:
+                            description: 'The hook''s own lease. It uses none of the agent''s. Default: 60s.'
+                            maxLength: 32
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a duration from 100ms to 30d, written like 400ms, 90s, 1h30m or 14d; a bare
+                                integer is seconds
+                              rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                                && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                                ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                                ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''100ms'') && t <= timestamp(0)
+                                + duration(''2592000000ms''))'
+                          image:
+                            maxLength: 512
+                            pattern: ^\S+$
+                            type: string
+                            description: Unset means the agent's image.
+                          env:
+                            items:
+                              properties:
+                                name:
+                                  description: Name of the variable.
+                                  maxLength: 253
+                                  pattern: ^[ -<>-~]+$
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: names that start with TENURE_ are set by tenure
+                                    rule: '!self.startsWith(''TENURE_'')'
+                                value:
+                                  maxLength: 65536
+                                  type: string
+                                  description: Its value. $(NAME) expands to an earlier variable.
+                                valueFrom:
+                                  properties:
+                                    secretKeyRef:
+                                      properties:
+                                        name:
+                                          description: Name of the object, in the run's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          type: boolean
+                                          description: Start even if it does not exist.
+                                        key:
+                                          description: The key to read.
+                                          maxLength: 253
+                                          pattern: ^[-._a-zA-Z0-9]+$
+                                          type: string
+                                      required:
+                                      - name
+                                      - key
+                                      type: object
+                                      description: A key of a Secret.
+                                    configMapKeyRef:
+                                      properties:
+                                        name:
+                                          description: Name of the object, in the run's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          type: boolean
+                                          description: Start even if it does not exist.
+                                        key:
+                                          description: The key to read.
+                                          maxLength: 253
+                                          pattern: ^[-._a-zA-Z0-9]+$
+                                          type: string
+                                      required:
+                                      - name
+                                      - key
+                                      type: object
+                                      description: A key of a ConfigMap.
+                                    fieldRef:
+                                      properties:
+                                        apiVersion:
+                                          maxLength: 317
+                                          type: string
+                                          description: Version of the pod schema that the path is written for.
+                                        fieldPath:
+                                          description: Path of the pod's field, such as metadata.name.
+                                          maxLength: 317
+                                          type: string
+                                      required:
+                                      - fieldPath
+                                      type: object
+                                      description: A field of the pod.
+                                    resourceFieldRef:
+                                      properties:
+                                        resource:
+                                          description: The resource to read, such as limits.memory.
+                                          maxLength: 317
+                                          type: string
+                                        containerName:
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
+                                          description: The container to read it from. A sandbox has one, named agent.
+                                        divisor:
+                                          maxLength: 32
+                                          minimum: 0
+                                          pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                          x-kubernetes-int-or-string: true
+                                          description: The unit to express it in.
+                                      required:
+                                      - resource
+                                      type: object
+                                      description: A request or limit of the container.
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: needs exactly one of secretKeyRef, configMapKeyRef, fieldRef, resourceFieldRef
+                                    rule: '[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef), has(self.resourceFieldRef)].exists_one(set,
+                                      set)'
+                                  description: Where to read its value.
+                              required:
+                              - name
+                              type: object
+                              x-kubernetes-validations:
+                              - message: takes value or valueFrom, not both
+                                rule: '!has(self.value) || !has(self.valueFrom)'
+                            maxItems: 256
+                            type: array
+                            description: Environment variables, on top of the agent's.
+                          envFrom:
+                            items:
+                              properties:
+                                secretRef:
+                                  properties:
+                                    name:
+                                      description: Name of the object, in the run's namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                      description: Start even if it does not exist.
+                                  required:
+                                  - name
+                                  type: object
+                                  description: A Secret whose keys become variables.
+                                configMapRef:
+                                  properties:
+                                    name:
+                                      description: Name of the object, in the run's namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                      description: Start even if it does not exist.
+                                  required:
+                                  - name
+                                  type: object
+                                  description: A ConfigMap whose keys become variables.
+                                prefix:
+                                  maxLength: 317
+                                  type: string
+                                  description: Put in front of every name.
+                              type: object
+                              x-kubernetes-validations:
+                              - message: needs exactly one of secretRef, configMapRef
+                                rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(set, set)'
+                            maxItems: 32
+                            type: array
+                            description: More Secrets and ConfigMaps, for the hook's pod alone. As on any container, env outranks
+                              them.
+                        required:
+                        - command
+                        type: object
+                        description: Runs once, before the first attempt. If it fails, so does the run.
+                      verify:
+                        properties:
+                          command:
+                            description: The program and its arguments. It starts in /workspace.
+                            items:
+                              maxLength: 65536
+                              type: string
+                            maxItems: 256
+                            minItems: 1
+                            type: array
+                            x-kubernetes-validations:
+                            - message: must start with the program to run
+                              rule: size(self) == 0 || self[0] != ''
+                          timeout:
+                            description: 'The hook''s own lease. It uses none of the agent''s. Default: 60s.'
+                            maxLength: 32
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a duration from 100ms to 30d, written like 400ms, 90s, 1h30m or 14d; a bare
+                                integer is seconds
+                              rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                                && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                                ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                                ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''100ms'') && t <= timestamp(0)
+                                + duration(''2592000000ms''))'
+                          image:
+                            maxLength: 512
+                            pattern: ^\S+$
+                            type: string
+                            description: Unset means the agent's image.
+                          env:
+                            items:
+                              properties:
+                                name:
+                                  description: Name of the variable.
+                                  maxLength: 253
+                                  pattern: ^[ -<>-~]+$
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: names that start with TENURE_ are set by tenure
+                                    rule: '!self.startsWith(''TENURE_'')'
+                                value:
+                                  maxLength: 65536
+                                  type: string
+                                  description: Its value. $(NAME) expands to an earlier variable.
+                                valueFrom:
+                                  properties:
+                                    secretKeyRef:
+                                      properties:
+                                        name:
+                                          description: Name of the object, in the run's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          type: boolean
+                                          description: Start even if it does not exist.
+                                        key:
+                                          description: The key to read.
+                                          maxLength: 253
+                                          pattern: ^[-._a-zA-Z0-9]+$
+                                          type: string
+                                      required:
+                                      - name
+                                      - key
+                                      type: object
+                                      description: A key of a Secret.
+                                    configMapKeyRef:
+                                      properties:
+                                        name:
+                                          description: Name of the object, in the run's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          type: boolean
+                                          description: Start even if it does not exist.
+                                        key:
+                                          description: The key to read.
+                                          maxLength: 253
+                                          pattern: ^[-._a-zA-Z0-9]+$
+                                          type: string
+                                      required:
+                                      - name
+                                      - key
+                                      type: object
+                                      description: A key of a ConfigMap.
+                                    fieldRef:
+                                      properties:
+                                        apiVersion:
+                                          maxLength: 317
+                                          type: string
+                                          description: Version of the pod schema that the path is written for.
+                                        fieldPath:
+                                          description: Path of the pod's field, such as metadata.name.
+                                          maxLength: 317
+                                          type: string
+                                      required:
+                                      - fieldPath
+                                      type: object
+                                      description: A field of the pod.
+                                    resourceFieldRef:
+                                      properties:
+                                        resource:
+                                          description: The resource to read, such as limits.memory.
+                                          maxLength: 317
+                                          type: string
+                                        containerName:
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
+                                          description: The container to read it from. A sandbox has one, named agent.
+                                        divisor:
+                                          maxLength: 32
+                                          minimum: 0
+                                          pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                          x-kubernetes-int-or-string: true
+                                          description: The unit to express it in.
+                                      required:
+                                      - resource
+                                      type: object
+                                      description: A request or limit of the container.
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: needs exactly one of secretKeyRef, configMapKeyRef, fieldRef, resourceFieldRef
+                                    rule: '[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef), has(self.resourceFieldRef)].exists_one(set,
+                                      set)'
+                                  description: Where to read its value.
+                              required:
+                              - name
+                              type: object
+                              x-kubernetes-validations:
+                              - message: takes value or valueFrom, not both
+                                rule: '!has(self.value) || !has(self.valueFrom)'
+                            maxItems: 256
+                            type: array
+                            description: Environment variables, on top of the agent's.
+                          envFrom:
+                            items:
+                              properties:
+                                secretRef:
+                                  properties:
+                                    name:
+                                      description: Name of the object, in the run's namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                      description: Start even if it does not exist.
+                                  required:
+                                  - name
+                                  type: object
+                                  description: A Secret whose keys become variables.
+                                configMapRef:
+                                  properties:
+                                    name:
+                                      description: Name of the object, in the run's namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                      description: Start even if it does not exist.
+                                  required:
+                                  - name
+                                  type: object
+                                  description: A ConfigMap whose keys become variables.
+                                prefix:
+                                  maxLength: 317
+                                  type: string
+                                  description: Put in front of every name.
+                              type: object
+                              x-kubernetes-validations:
+                              - message: needs exactly one of secretRef, configMapRef
+                                rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(set, set)'
+                            maxItems: 32
+                            type: array
+                            description: More Secrets and ConfigMaps, for the hook's pod alone. As on any container, env outranks
+                              them.
+                        required:
+                        - command
+                        type: object
+                        description: Runs after the agent has exited 0, and must exit 0 for the run to succeed.
+                      collect:
+                        properties:
+                          command:
+                            description: The program and its arguments. It starts in /workspace.
+                            items:
+                              maxLength: 65536
+                              type: string
+                            maxItems: 256
+                            minItems: 1
+                            type: array
+                            x-kubernetes-validations:
+                            - message: must start with the program to run
+                              rule: size(self) == 0 || self[0] != ''
+                          timeout:
+                            description: 'The hook''s own lease. It uses none of the agent''s. Default: 60s.'
+                            maxLength: 32
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a duration from 100ms to 30d, written like 400ms, 90s, 1h30m or 14d; a bare
+                                integer is seconds
+                              rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                                && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                                ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                                ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''100ms'') && t <= timestamp(0)
+                                + duration(''2592000000ms''))'
+                          image:
+                            maxLength: 512
+                            pattern: ^\S+$
+                            type: string
+                            description: Unset means the agent's image.
+                          env:
+                            items:
+                              properties:
+                                name:
+                                  description: Name of the variable.
+                                  maxLength: 253
+                                  pattern: ^[ -<>-~]+$
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: names that start with TENURE_ are set by tenure
+                                    rule: '!self.startsWith(''TENURE_'')'
+                                value:
+                                  maxLength: 65536
+                                  type: string
+                                  description: Its value. $(NAME) expands to an earlier variable.
+                                valueFrom:
+                                  properties:
+                                    secretKeyRef:
+                                      properties:
+                                        name:
+                                          description: Name of the object, in the run's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          type: boolean
+                                          description: Start even if it does not exist.
+                                        key:
+                                          description: The key to read.
+                                          maxLength: 253
+                                          pattern: ^[-._a-zA-Z0-9]+$
+                                          type: string
+                                      required:
+                                      - name
+                                      - key
+                                      type: object
+                                      description: A key of a Secret.
+                                    configMapKeyRef:
+                                      properties:
+                                        name:
+                                          description: Name of the object, in the run's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          type: boolean
+                                          description: Start even if it does not exist.
+                                        key:
+                                          description: The key to read.
+                                          maxLength: 253
+                                          pattern: ^[-._a-zA-Z0-9]+$
+                                          type: string
+                                      required:
+                                      - name
+                                      - key
+                                      type: object
+                                      description: A key of a ConfigMap.
+                                    fieldRef:
+                                      properties:
+                                        apiVersion:
+                                          maxLength: 317
+                                          type: string
+                                          description: Version of the pod schema that the path is written for.
+                                        fieldPath:
+                                          description: Path of the pod's field, such as metadata.name.
+                                          maxLength: 317
+                                          type: string
+                                      required:
+                                      - fieldPath
+                                      type: object
+                                      description: A field of the pod.
+                                    resourceFieldRef:
+                                      properties:
+                                        resource:
+                                          description: The resource to read, such as limits.memory.
+                                          maxLength: 317
+                                          type: string
+                                        containerName:
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
+                                          description: The container to read it from. A sandbox has one, named agent.
+                                        divisor:
+                                          maxLength: 32
+                                          minimum: 0
+                                          pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                          x-kubernetes-int-or-string: true
+                                          description: The unit to express it in.
+                                      required:
+                                      - resource
+                                      type: object
+                                      description: A request or limit of the container.
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: needs exactly one of secretKeyRef, configMapKeyRef, fieldRef, resourceFieldRef
+                                    rule: '[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef), has(self.resourceFieldRef)].exists_one(set,
+                                      set)'
+                                  description: Where to read its value.
+                              required:
+                              - name
+                              type: object
+                              x-kubernetes-validations:
+                              - message: takes value or valueFrom, not both
+                                rule: '!has(self.value) || !has(self.valueFrom)'
+                            maxItems: 256
+                            type: array
+                            description: Environment variables, on top of the agent's.
+                          envFrom:
+                            items:
+                              properties:
+                                secretRef:
+                                  properties:
+                                    name:
+                                      description: Name of the object, in the run's namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                      description: Start even if it does not exist.
+                                  required:
+                                  - name
+                                  type: object
+                                  description: A Secret whose keys become variables.
+                                configMapRef:
+                                  properties:
+                                    name:
+                                      description: Name of the object, in the run's namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                      description: Start even if it does not exist.
+                                  required:
+                                  - name
+                                  type: object
+                                  description: A ConfigMap whose keys become variables.
+                                prefix:
+                                  maxLength: 317
+                                  type: string
+                                  description: Put in front of every name.
+                              type: object
+                              x-kubernetes-validations:
+                              - message: needs exactly one of secretRef, configMapRef
+                                rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(set, set)'
+                            maxItems: 32
+                            type: array
+                            description: More Secrets and ConfigMaps, for the hook's pod alone. As on any container, env outranks
+                              them.
+                        required:
+                        - command
+                        type: object
+                        description: Runs after every end, to take results out of the workspace.
+                      cleanup:
+                        properties:
+                          command:
+                            description: The program and its arguments. It starts in /workspace.
+                            items:
+                              maxLength: 65536
+                              type: string
+                            maxItems: 256
+                            minItems: 1
+                            type: array
+                            x-kubernetes-validations:
+                            - message: must start with the program to run
+                              rule: size(self) == 0 || self[0] != ''
+                          timeout:
+                            description: 'The hook''s own lease. It uses none of the agent''s. Default: 60s.'
+                            maxLength: 32
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a duration from 100ms to 30d, written like 400ms, 90s, 1h30m or 14d; a bare
+                                integer is seconds
+                              rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                                && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                                ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                                ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''100ms'') && t <= timestamp(0)
+                                + duration(''2592000000ms''))'
+                          image:
+                            maxLength: 512
+                            pattern: ^\S+$
+                            type: string
+                            description: Unset means the agent's image.
+                          env:
+                            items:
+                              properties:
+                                name:
+                                  description: Name of the variable.
+                                  maxLength: 253
+                                  pattern: ^[ -<>-~]+$
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: names that start with TENURE_ are set by tenure
+                                    rule: '!self.startsWith(''TENURE_'')'
+                                value:
+                                  maxLength: 65536
+                                  type: string
+                                  description: Its value. $(NAME) expands to an earlier variable.
+                                valueFrom:
+                                  properties:
+                                    secretKeyRef:
+                                      properties:
+                                        name:
+                                          description: Name of the object, in the run's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          type: boolean
+                                          description: Start even if it does not exist.
+                                        key:
+                                          description: The key to read.
+                                          maxLength: 253
+                                          pattern: ^[-._a-zA-Z0-9]+$
+                                          type: string
+                                      required:
+                                      - name
+                                      - key
+                                      type: object
+                                      description: A key of a Secret.
+                                    configMapKeyRef:
+                                      properties:
+                                        name:
+                                          description: Name of the object, in the run's namespace.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                        optional:
+                                          type: boolean
+                                          description: Start even if it does not exist.
+                                        key:
+                                          description: The key to read.
+                                          maxLength: 253
+                                          pattern: ^[-._a-zA-Z0-9]+$
+                                          type: string
+                                      required:
+                                      - name
+                                      - key
+                                      type: object
+                                      description: A key of a ConfigMap.
+                                    fieldRef:
+                                      properties:
+                                        apiVersion:
+                                          maxLength: 317
+                                          type: string
+                                          description: Version of the pod schema that the path is written for.
+                                        fieldPath:
+                                          description: Path of the pod's field, such as metadata.name.
+                                          maxLength: 317
+                                          type: string
+                                      required:
+                                      - fieldPath
+                                      type: object
+                                      description: A field of the pod.
+                                    resourceFieldRef:
+                                      properties:
+                                        resource:
+                                          description: The resource to read, such as limits.memory.
+                                          maxLength: 317
+                                          type: string
+                                        containerName:
+                                          maxLength: 63
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                          type: string
+                                          description: The container to read it from. A sandbox has one, named agent.
+                                        divisor:
+                                          maxLength: 32
+                                          minimum: 0
+                                          pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                          x-kubernetes-int-or-string: true
+                                          description: The unit to express it in.
+                                      required:
+                                      - resource
+                                      type: object
+                                      description: A request or limit of the container.
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: needs exactly one of secretKeyRef, configMapKeyRef, fieldRef, resourceFieldRef
+                                    rule: '[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef), has(self.resourceFieldRef)].exists_one(set,
+                                      set)'
+                                  description: Where to read its value.
+                              required:
+                              - name
+                              type: object
+                              x-kubernetes-validations:
+                              - message: takes value or valueFrom, not both
+                                rule: '!has(self.value) || !has(self.valueFrom)'
+                            maxItems: 256
+                            type: array
+                            description: Environment variables, on top of the agent's.
+                          envFrom:
+                            items:
+                              properties:
+                                secretRef:
+                                  properties:
+                                    name:
+                                      description: Name of the object, in the run's namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                      description: Start even if it does not exist.
+                                  required:
+                                  - name
+                                  type: object
+                                  description: A Secret whose keys become variables.
+                                configMapRef:
+                                  properties:
+                                    name:
+                                      description: Name of the object, in the run's namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                      description: Start even if it does not exist.
+                                  required:
+                                  - name
+                                  type: object
+                                  description: A ConfigMap whose keys become variables.
+                                prefix:
+                                  maxLength: 317
+                                  type: string
+                                  description: Put in front of every name.
+                              type: object
+                              x-kubernetes-validations:
+                              - message: needs exactly one of secretRef, configMapRef
+                                rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(set, set)'
+                            maxItems: 32
+                            type: array
+                            description: More Secrets and ConfigMaps, for the hook's pod alone. As on any container, env outranks
+                              them.
+                        required:
+                        - command
+                        type: object
+                        description: Runs last, after every end, forced ones too, while the run still holds its locks.
+                    type: object
+                    description: Commands that run before and after the agent, each in a sandbox of its own.
+                  artifacts:
+                    properties:
+                      paths:
+                        description: Files, folders or patterns, relative to /workspace. * stays within a folder and ** does
+                          not.
+                        items:
+                          maxLength: 1024
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a path or pattern inside /workspace, without ..
+                            rule: '!self.matches(''^$|^/|(^|/)[.][.](/|$)'')'
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                      maxSize:
+                        description: 'The most to save, in all. The install''s own limit applies too. Default: 10Mi.'
+                        maxLength: 32
+                        minimum: 0
+                        pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be above zero
+                          rule: 'type(self) == int ? self > 0 : self.matches(''^[0-9.]*[1-9]'')'
+                    required:
+                    - paths
+                    type: object
+                    description: Files to save from the workspace to the journal, after the collect hook.
+                  tools:
+                    properties:
+                      default:
+                        enum:
+                        - Allow
+                        - Deny
+                        - Abort
+                        type: string
+                        description: 'For a call that no rule matches. Default: Allow.'
+                      rules:
+                        description: The first that matches decides.
+                        items:
+                          properties:
+                            name:
+                              description: The tool's name, in which * stands for anything. Deny and Abort rules ignore case.
+                              maxLength: 256
+                              minLength: 1
+                              type: string
+                            server:
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                              description: Only calls to this MCP upstream. Unset means all calls, those in a model's answer
+                                too.
+                            arguments:
+                              additionalProperties:
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              maxProperties: 16
+                              type: object
+                              x-kubernetes-validations:
+                              - message: keys must have 1 to 128 characters
+                                rule: self.all(key, size(key) >= 1 && size(key) <= 128)
+                              description: Patterns by argument, all of which must match. A dot in a key leads into an object.
+                                A pattern that starts with / is for a path, which is normalised; there * stays within a segment
+                                and ** does not.
+                            action:
+                              enum:
+                              - Allow
+                              - Deny
+                              - Abort
+                              type: string
+                              description: Deny tells the agent why. Abort ends the run.
+                          required:
+                          - name
+                          - action
+                          type: object
+                        maxItems: 128
+                        type: array
+                    type: object
+                    description: Rules for the tool calls in a model's answers and to MCP upstreams. Unset means that all
+                      are allowed.
+                  stuck:
+                    properties:
+                      repeatedCalls:
+                        maximum: 1000
+                        minimum: 2
+                        type: integer
+                        description: End the run at this many identical model or tool calls in a row. Unset means never.
+                      repeatedErrors:
+                        maximum: 1000
+                        minimum: 2
+                        type: integer
+                        description: End the run at this many identical errors in a row. Unset means never.
+                    type: object
+                    description: When to end a run that goes round in circles.
+                  notify:
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 16
+                    type: array
+                    description: Channels, named in the chart's values, to tell of budget alerts, pauses, violations and the
+                      end.
+                  network:
+                    properties:
+                      mode:
+                        enum:
+                        - Open
+                        - GatewayOnly
+                        type: string
+                        description: 'GatewayOnly closes the run''s pods to all but the gateway and DNS, if the cluster enforces
+                          NetworkPolicy. Default: Open.'
+                      allow:
+                        description: More that they may reach under GatewayOnly, as egress rules of a NetworkPolicy.
+                        items:
+                          properties:
+                            to:
+                              items:
+                                properties:
+                                  ipBlock:
+                                    properties:
+                                      cidr:
+                                        description: The addresses, such as 10.1.0.0/16.
+                                        maxLength: 43
+                                        type: string
+                                        x-kubernetes-validations:
+                                        - message: must be a network such as 10.1.0.0/16, with no bits set beyond its prefix
+                                          rule: isCIDR(self) && cidr(self).ip() == cidr(self).masked().ip()
+                                      except:
+                                        items:
+                                          maxLength: 43
+                                          type: string
+                                          x-kubernetes-validations:
+                                          - message: must be a network such as 10.1.0.0/16, with no bits set beyond its prefix
+                                            rule: isCIDR(self) && cidr(self).ip() == cidr(self).masked().ip()
+                                        maxItems: 16
+                                        type: array
+                                        description: Networks inside it to leave out.
+                                    required:
+                                    - cidr
+                                    type: object
+                                    x-kubernetes-validations:
+                                    - fieldPath: .except
+                                      message: must be smaller networks inside cidr
+                                      rule: '!has(self.except) || !isCIDR(self.cidr) || self.except.all(hole, !isCIDR(hole)
+                                        || (cidr(self.cidr).containsCIDR(hole) && cidr(hole).prefixLength() > cidr(self.cidr).prefixLength()))'
+                                    description: A range of addresses.
+                                  namespaceSelector:
+                                    properties:
+                                      matchLabels:
+                                        additionalProperties:
+                                          maxLength: 63
+                                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                          type: string
+                                        maxProperties: 8
+                                        type: object
+                                        x-kubernetes-validations:
+                                        - message: keys must look like name or example.com/name, with a name of at most 63
+                                            characters
+                                          rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                                        description: Labels that must have these values.
+                                      matchExpressions:
+                                        items:
+                                          properties:
+                                            key:
+                                              description: The label to look at.
+                                              maxLength: 317
+                                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                              type: string
+                                            operator:
+                                              description: How it relates to the values.
+                                              enum:
+                                              - In
+                                              - NotIn
+                                              - Exists
+                                              - DoesNotExist
+                                              type: string
+                                            values:
+                                              items:
+                                                maxLength: 63
+                                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                                type: string
+                                              maxItems: 16
+                                              type: array
+                                              description: The values to compare with.
+                                          required:
+                                          - key
+                                          - operator
+                                          type: object
+                                          x-kubernetes-validations:
+                                          - fieldPath: .values
+                                            message: In and NotIn need values, and Exists and DoesNotExist take none
+                                            rule: (self.operator == 'In' || self.operator == 'NotIn') == (has(self.values)
+                                              && size(self.values) > 0)
+                                        maxItems: 8
+                                        type: array
+                                        description: Requirements on labels, all of which must hold.
+                                    type: object
+                                    description: Namespaces, by label. Unset means the run's, and empty means all.
+                                  podSelector:
+                                    properties:
+                                      matchLabels:
+                                        additionalProperties:
+                                          maxLength: 63
+                                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                          type: string
+                                        maxProperties: 8
+                                        type: object
+                                        x-kubernetes-validations:
+                                        - message: keys must look like name or example.com/name, with a name of at most 63
+                                            characters
+                                          rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                                        description: Labels that must have these values.
+                                      matchExpressions:
+                                        items:
+                                          properties:
+                                            key:
+                                              description: The label to look at.
+                                              maxLength: 317
+                                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                              type: string
+                                            operator:
+                                              description: How it relates to the values.
+                                              enum:
+                                              - In
+                                              - NotIn
+                                              - Exists
+                                              - DoesNotExist
+                                              type: string
+                                            values:
+                                              items:
+                                                maxLength: 63
+                                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                                type: string
+                                              maxItems: 16
+                                              type: array
+                                              description: The values to compare with.
+                                          required:
+                                          - key
+                                          - operator
+                                          type: object
+                                          x-kubernetes-validations:
+                                          - fieldPath: .values
+                                            message: In and NotIn need values, and Exists and DoesNotExist take none
+                                            rule: (self.operator == 'In' || self.operator == 'NotIn') == (has(self.values)
+                                              && size(self.values) > 0)
+                                        maxItems: 8
+                                        type: array
+                                        description: Requirements on labels, all of which must hold.
+                                    type: object
+                                    description: Pods in those namespaces, by label. Unset or empty means all.
+                                type: object
+                                x-kubernetes-validations:
+                                - message: needs either ipBlock, or one or both of podSelector and namespaceSelector
+                                  rule: has(self.ipBlock) != (has(self.podSelector) || has(self.namespaceSelector))
+                              maxItems: 16
+                              type: array
+                              description: Destinations. Unset or empty means all.
+                            ports:
+                              items:
+                                properties:
+                                  protocol:
+                                    enum:
+                                    - TCP
+                                    - UDP
+                                    - SCTP
+                                    type: string
+                                    description: The protocol. Unset means TCP.
+                                  port:
+                                    maxLength: 15
+                                    maximum: 65535
+                                    minimum: 1
+                                    pattern: ^([0-9]+-?)*[a-z](-?[a-z0-9])*$
+                                    x-kubernetes-int-or-string: true
+                                    description: A port's number, or its name on the pod. Unset means all.
+                                  endPort:
+                                    maximum: 65535
+                                    minimum: 1
+                                    type: integer
+                                    description: The last port of a range that starts at port.
+                                type: object
+                                x-kubernetes-validations:
+                                - fieldPath: .endPort
+                                  message: needs a port that is a number, and not above it
+                                  rule: '!has(self.endPort) || (has(self.port) && type(self.port) == int && self.port <= self.endPort)'
+                              maxItems: 16
+                              type: array
+                              description: Ports. Unset or empty means all.
+                          type: object
+                        maxItems: 16
+                        type: array
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .allow
+                      message: needs mode GatewayOnly, since Open allows everything
+                      rule: '!has(self.allow) || size(self.allow) == 0 || (has(self.mode) && self.mode == ''GatewayOnly'')'
+                    description: What the run's pods may reach. Unset means whatever the cluster allows.
+                  pod:
+                    properties:
+                      labels:
+                        additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: keys must look like name or example.com/name, with a name of at most 63 characters
+                          rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                        - message: keys under tenure.dev/ are set by tenure
+                          rule: self.all(key, !key.startsWith('tenure.dev/'))
+                        description: Labels for the pod.
+                      annotations:
+                        additionalProperties:
+                          maxLength: 65536
+                          type: string
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: keys must look like name or example.com/name, with a name of at most 63 characters
+                          rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                        - message: keys under tenure.dev/ are set by tenure
+                          rule: self.all(key, !key.startsWith('tenure.dev/'))
+                        - message: a run cannot change its AppArmor profile
+                          rule: self.all(key, !key.startsWith('container.apparmor.security.beta.kubernetes.io/'))
+                        description: Annotations for the pod.
+                      nodeSelector:
+                        additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: keys must look like name or example.com/name, with a name of at most 63 characters
+                          rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                        description: Labels that the node must have.
+                      tolerations:
+                        items:
+                          properties:
+                            key:
+                              maxLength: 317
+                              type: string
+                              description: The taint's key. Unset, with Exists, means every taint.
+                            operator:
+                              enum:
+                              - Exists
+                              - Equal
+                              type: string
+                              description: How the taint's value is matched.
+                            value:
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                              type: string
+                              description: The taint's value.
+                            effect:
+                              enum:
+                              - ''
+                              - NoSchedule
+                              - PreferNoSchedule
+                              - NoExecute
+                              type: string
+                              description: The taint's effect. Unset means all.
+                            tolerationSeconds:
+                              type: integer
+                              description: How long a NoExecute taint is tolerated.
+                          type: object
+                        maxItems: 64
+                        type: array
+                        description: Node taints that the pod tolerates.
+                      affinity:
+                        properties:
+                          nodeAffinity:
+                            properties:
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                properties:
+                                  nodeSelectorTerms:
+                                    description: Alternatives, one of which must hold.
+                                    items:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                description: The label or field to look at.
+                                                maxLength: 317
+                                                type: string
+                                              operator:
+                                                description: How it relates to the values.
+                                                enum:
+                                                - In
+                                                - NotIn
+                                                - Exists
+                                                - DoesNotExist
+                                                - Gt
+                                                - Lt
+                                                type: string
+                                              values:
+                                                items:
+                                                  maxLength: 317
+                                                  type: string
+                                                maxItems: 256
+                                                type: array
+                                                description: The values to compare with.
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          maxItems: 16
+                                          type: array
+                                          description: Requirements on labels, all of which must hold.
+                                        matchFields:
+                                          items:
+                                            properties:
+                                              key:
+                                                description: The label or field to look at.
+                                                maxLength: 317
+                                                type: string
+                                              operator:
+                                                description: How it relates to the values.
+                                                enum:
+                                                - In
+                                                - NotIn
+                                                - Exists
+                                                - DoesNotExist
+                                                - Gt
+                                                - Lt
+                                                type: string
+                                              values:
+                                                items:
+                                                  maxLength: 317
+                                                  type: string
+                                                maxItems: 256
+                                                type: array
+                                                description: The values to compare with.
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          maxItems: 16
+                                          type: array
+                                          description: Requirements on the node's fields, all of which must hold.
+                                      type: object
+                                    maxItems: 16
+                                    type: array
+                                required:
+                                - nodeSelectorTerms
+                                type: object
+                                description: What must hold.
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    weight:
+                                      description: How much this preference counts.
+                                      maximum: 100
+                                      minimum: 1
+                                      type: integer
+                                    preference:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                description: The label or field to look at.
+                                                maxLength: 317
+                                                type: string
+                                              operator:
+                                                description: How it relates to the values.
+                                                enum:
+                                                - In
+                                                - NotIn
+                                                - Exists
+                                                - DoesNotExist
+                                                - Gt
+                                                - Lt
+                                                type: string
+                                              values:
+                                                items:
+                                                  maxLength: 317
+                                                  type: string
+                                                maxItems: 256
+                                                type: array
+                                                description: The values to compare with.
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          maxItems: 16
+                                          type: array
+                                          description: Requirements on labels, all of which must hold.
+                                        matchFields:
+                                          items:
+                                            properties:
+                                              key:
+                                                description: The label or field to look at.
+                                                maxLength: 317
+                                                type: string
+                                              operator:
+                                                description: How it relates to the values.
+                                                enum:
+                                                - In
+                                                - NotIn
+                                                - Exists
+                                                - DoesNotExist
+                                                - Gt
+                                                - Lt
+                                                type: string
+                                              values:
+                                                items:
+                                                  maxLength: 317
+                                                  type: string
+                                                maxItems: 256
+                                                type: array
+                                                description: The values to compare with.
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          maxItems: 16
+                                          type: array
+                                          description: Requirements on the node's fields, all of which must hold.
+                                      type: object
+                                      description: The nodes to prefer.
+                                  required:
+                                  - weight
+                                  - preference
+                                  type: object
+                                maxItems: 16
+                                type: array
+                                description: What should hold.
+                            type: object
+                            description: Which nodes to run on.
+                          podAffinity:
+                            properties:
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    topologyKey:
+                                      description: The node label that defines "the same place".
+                                      maxLength: 317
+                                      type: string
+                                    labelSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                description: The label or field to look at.
+                                                maxLength: 317
+                                                type: string
+                                              operator:
+                                                description: How it relates to the values.
+                                                enum:
+                                                - In
+                                                - NotIn
+                                                - Exists
+                                                - DoesNotExist
+                                                - Gt
+                                                - Lt
+                                                type: string
+                                              values:
+                                                items:
+                                                  maxLength: 317
+                                                  type: string
+                                                maxItems: 256
+                                                type: array
+                                                description: The values to compare with.
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          maxItems: 16
+                                          type: array
+                                          description: Requirements on labels, all of which must hold.
+                                        matchLabels:
+                                          additionalProperties:
+                                            maxLength: 63
+                                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                            type: string
+                                          maxProperties: 64
+                                          type: object
+                                          description: Labels that must have these values.
+                                      type: object
+                                      description: The pods in question.
+                                    namespaces:
+                                      items:
+                                        maxLength: 63
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                        type: string
+                                      maxItems: 16
+                                      type: array
+                                      description: Their namespaces. Unset means the run's.
+                                    namespaceSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                description: The label or field to look at.
+                                                maxLength: 317
+                                                type: string
+                                              operator:
+                                                description: How it relates to the values.
+                                                enum:
+                                                - In
+                                                - NotIn
+                                                - Exists
+                                                - DoesNotExist
+                                                - Gt
+                                                - Lt
+                                                type: string
+                                              values:
+                                                items:
+                                                  maxLength: 317
+                                                  type: string
+                                                maxItems: 256
+                                                type: array
+                                                description: The values to compare with.
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          maxItems: 16
+                                          type: array
+                                          description: Requirements on labels, all of which must hold.
+                                        matchLabels:
+                                          additionalProperties:
+                                            maxLength: 63
+                                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                            type: string
+                                          maxProperties: 64
+                                          type: object
+                                          description: Labels that must have these values.
+                                      type: object
+                                      description: Their namespaces, by label.
+                                    matchLabelKeys:
+                                      items:
+                                        maxLength: 317
+                                        type: string
+                                      maxItems: 16
+                                      type: array
+                                      description: Labels whose values they share with this pod.
+                                    mismatchLabelKeys:
+                                      items:
+                                        maxLength: 317
+                                        type: string
+                                      maxItems: 16
+                                      type: array
+                                      description: Labels whose values they do not share with this pod.
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                maxItems: 16
+                                type: array
+                                description: What must hold.
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    weight:
+                                      description: How much this preference counts.
+                                      maximum: 100
+                                      minimum: 1
+                                      type: integer
+                                    podAffinityTerm:
+                                      properties:
+                                        topologyKey:
+                                          description: The node label that defines "the same place".
+                                          maxLength: 317
+                                          type: string
+                                        labelSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    description: The label or field to look at.
+                                                    maxLength: 317
+                                                    type: string
+                                                  operator:
+                                                    description: How it relates to the values.
+                                                    enum:
+                                                    - In
+                                                    - NotIn
+                                                    - Exists
+                                                    - DoesNotExist
+                                                    - Gt
+                                                    - Lt
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      maxLength: 317
+                                                      type: string
+                                                    maxItems: 256
+                                                    type: array
+                                                    description: The values to compare with.
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              maxItems: 16
+                                              type: array
+                                              description: Requirements on labels, all of which must hold.
+                                            matchLabels:
+                                              additionalProperties:
+                                                maxLength: 63
+                                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                                type: string
+                                              maxProperties: 64
+                                              type: object
+                                              description: Labels that must have these values.
+                                          type: object
+                                          description: The pods in question.
+                                        namespaces:
+                                          items:
+                                            maxLength: 63
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                            type: string
+                                          maxItems: 16
+                                          type: array
+                                          description: Their namespaces. Unset means the run's.
+                                        namespaceSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    description: The label or field to look at.
+                                                    maxLength: 317
+                                                    type: string
+                                                  operator:
+                                                    description: How it relates to the values.
+                                                    enum:
+                                                    - In
+                                                    - NotIn
+                                                    - Exists
+                                                    - DoesNotExist
+                                                    - Gt
+                                                    - Lt
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      maxLength: 317
+                                                      type: string
+                                                    maxItems: 256
+                                                    type: array
+                                                    description: The values to compare with.
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              maxItems: 16
+                                              type: array
+                                              description: Requirements on labels, all of which must hold.
+                                            matchLabels:
+                                              additionalProperties:
+                                                maxLength: 63
+                                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                                type: string
+                                              maxProperties: 64
+                                              type: object
+                                              description: Labels that must have these values.
+                                          type: object
+                                          description: Their namespaces, by label.
+                                        matchLabelKeys:
+                                          items:
+                                            maxLength: 317
+                                            type: string
+                                          maxItems: 16
+                                          type: array
+                                          description: Labels whose values they share with this pod.
+                                        mismatchLabelKeys:
+                                          items:
+                                            maxLength: 317
+                                            type: string
+                                          maxItems: 16
+                                          type: array
+                                          description: Labels whose values they do not share with this pod.
+                                      required:
+                                      - topologyKey
+                                      type: object
+                                      description: The pods in question.
+                                  required:
+                                  - weight
+                                  - podAffinityTerm
+                                  type: object
+                                maxItems: 16
+                                type: array
+                                description: What should hold.
+                            type: object
+                            description: Which pods to run beside.
+                          podAntiAffinity:
+                            properties:
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    topologyKey:
+                                      description: The node label that defines "the same place".
+                                      maxLength: 317
+                                      type: string
+                                    labelSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                description: The label or field to look at.
+                                                maxLength: 317
+                                                type: string
+                                              operator:
+                                                description: How it relates to the values.
+                                                enum:
+                                                - In
+                                                - NotIn
+                                                - Exists
+                                                - DoesNotExist
+                                                - Gt
+                                                - Lt
+                                                type: string
+                                              values:
+                                                items:
+                                                  maxLength: 317
+                                                  type: string
+                                                maxItems: 256
+                                                type: array
+                                                description: The values to compare with.
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          maxItems: 16
+                                          type: array
+                                          description: Requirements on labels, all of which must hold.
+                                        matchLabels:
+                                          additionalProperties:
+                                            maxLength: 63
+                                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                            type: string
+                                          maxProperties: 64
+                                          type: object
+                                          description: Labels that must have these values.
+                                      type: object
+                                      description: The pods in question.
+                                    namespaces:
+                                      items:
+                                        maxLength: 63
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                        type: string
+                                      maxItems: 16
+                                      type: array
+                                      description: Their namespaces. Unset means the run's.
+                                    namespaceSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                description: The label or field to look at.
+                                                maxLength: 317
+                                                type: string
+                                              operator:
+                                                description: How it relates to the values.
+                                                enum:
+                                                - In
+                                                - NotIn
+                                                - Exists
+                                                - DoesNotExist
+                                                - Gt
+                                                - Lt
+                                                type: string
+                                              values:
+                                                items:
+                                                  maxLength: 317
+                                                  type: string
+                                                maxItems: 256
+                                                type: array
+                                                description: The values to compare with.
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          maxItems: 16
+                                          type: array
+                                          description: Requirements on labels, all of which must hold.
+                                        matchLabels:
+                                          additionalProperties:
+                                            maxLength: 63
+                                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                            type: string
+                                          maxProperties: 64
+                                          type: object
+                                          description: Labels that must have these values.
+                                      type: object
+                                      description: Their namespaces, by label.
+                                    matchLabelKeys:
+                                      items:
+                                        maxLength: 317
+                                        type: string
+                                      maxItems: 16
+                                      type: array
+                                      description: Labels whose values they share with this pod.
+                                    mismatchLabelKeys:
+                                      items:
+                                        maxLength: 317
+                                        type: string
+                                      maxItems: 16
+                                      type: array
+                                      description: Labels whose values they do not share with this pod.
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                maxItems: 16
+                                type: array
+                                description: What must hold.
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    weight:
+                                      description: How much this preference counts.
+                                      maximum: 100
+                                      minimum: 1
+                                      type: integer
+                                    podAffinityTerm:
+                                      properties:
+                                        topologyKey:
+                                          description: The node label that defines "the same place".
+                                          maxLength: 317
+                                          type: string
+                                        labelSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    description: The label or field to look at.
+                                                    maxLength: 317
+                                                    type: string
+                                                  operator:
+                                                    description: How it relates to the values.
+                                                    enum:
+                                                    - In
+                                                    - NotIn
+                                                    - Exists
+                                                    - DoesNotExist
+                                                    - Gt
+                                                    - Lt
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      maxLength: 317
+                                                      type: string
+                                                    maxItems: 256
+                                                    type: array
+                                                    description: The values to compare with.
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              maxItems: 16
+                                              type: array
+                                              description: Requirements on labels, all of which must hold.
+                                            matchLabels:
+                                              additionalProperties:
+                                                maxLength: 63
+                                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                                type: string
+                                              maxProperties: 64
+                                              type: object
+                                              description: Labels that must have these values.
+                                          type: object
+                                          description: The pods in question.
+                                        namespaces:
+                                          items:
+                                            maxLength: 63
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                            type: string
+                                          maxItems: 16
+                                          type: array
+                                          description: Their namespaces. Unset means the run's.
+                                        namespaceSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    description: The label or field to look at.
+                                                    maxLength: 317
+                                                    type: string
+                                                  operator:
+                                                    description: How it relates to the values.
+                                                    enum:
+                                                    - In
+                                                    - NotIn
+                                                    - Exists
+                                                    - DoesNotExist
+                                                    - Gt
+                                                    - Lt
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      maxLength: 317
+                                                      type: string
+                                                    maxItems: 256
+                                                    type: array
+                                                    description: The values to compare with.
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              maxItems: 16
+                                              type: array
+                                              description: Requirements on labels, all of which must hold.
+                                            matchLabels:
+                                              additionalProperties:
+                                                maxLength: 63
+                                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                                type: string
+                                              maxProperties: 64
+                                              type: object
+                                              description: Labels that must have these values.
+                                          type: object
+                                          description: Their namespaces, by label.
+                                        matchLabelKeys:
+                                          items:
+                                            maxLength: 317
+                                            type: string
+                                          maxItems: 16
+                                          type: array
+                                          description: Labels whose values they share with this pod.
+                                        mismatchLabelKeys:
+                                          items:
+                                            maxLength: 317
+                                            type: string
+                                          maxItems: 16
+                                          type: array
+                                          description: Labels whose values they do not share with this pod.
+                                      required:
+                                      - topologyKey
+                                      type: object
+                                      description: The pods in question.
+                                  required:
+                                  - weight
+                                  - podAffinityTerm
+                                  type: object
+                                maxItems: 16
+                                type: array
+                                description: What should hold.
+                            type: object
+                            description: Which pods to keep away from.
+                        type: object
+                        description: Where the pod should and should not run.
+                      runtimeClassName:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                        description: A RuntimeClass, such as one for gVisor or Kata.
+                      priorityClassName:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                        description: A PriorityClass.
+                      serviceAccountName:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                        description: A service account whose API token the agent gets. Unset means no token.
+                      imagePullSecrets:
+                        items:
+                          properties:
+                            name:
+                              description: Name of the object, in the run's namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        maxItems: 16
+                        type: array
+                        description: Secrets with registry credentials.
+                      volumes:
+                        items:
+                          properties:
+                            name:
+                              description: The name that volumeMounts refer to.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: names that start with tenure- are the sandbox's
+                                rule: '!self.startsWith(''tenure-'')'
+                            configMap:
+                              properties:
+                                defaultMode:
+                                  maximum: 511
+                                  minimum: 0
+                                  type: integer
+                                  description: Permission bits of files that set none.
+                                items:
+                                  items:
+                                    properties:
+                                      path:
+                                        description: Where the file goes, relative to the volume.
+                                        maxLength: 1024
+                                        type: string
+                                      mode:
+                                        maximum: 511
+                                        minimum: 0
+                                        type: integer
+                                        description: Its permission bits.
+                                      key:
+                                        description: The key that it holds.
+                                        maxLength: 317
+                                        type: string
+                                    required:
+                                    - path
+                                    - key
+                                    type: object
+                                  maxItems: 64
+                                  type: array
+                                  description: The keys to turn into files. Unset means all.
+                                name:
+                                  description: Name of the object, in the run's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  type: boolean
+                                  description: Start even if it does not exist.
+                              required:
+                              - name
+                              type: object
+                              description: A ConfigMap, as files.
+                            secret:
+                              properties:
+                                defaultMode:
+                                  maximum: 511
+                                  minimum: 0
+                                  type: integer
+                                  description: Permission bits of files that set none.
+                                items:
+                                  items:
+                                    properties:
+                                      path:
+                                        description: Where the file goes, relative to the volume.
+                                        maxLength: 1024
+                                        type: string
+                                      mode:
+                                        maximum: 511
+                                        minimum: 0
+                                        type: integer
+                                        description: Its permission bits.
+                                      key:
+                                        description: The key that it holds.
+                                        maxLength: 317
+                                        type: string
+                                    required:
+                                    - path
+                                    - key
+                                    type: object
+                                  maxItems: 64
+                                  type: array
+                                  description: The keys to turn into files. Unset means all.
+                                secretName:
+                                  description: Name of the Secret, in the run's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                optional:
+                                  type: boolean
+                                  description: Start even if it does not exist.
+                              required:
+                              - secretName
+                              type: object
+                              description: A Secret, as files.
+                            emptyDir:
+                              properties:
+                                medium:
+                                  enum:
+                                  - ''
+                                  - Memory
+                                  type: string
+                                  description: Memory keeps it in RAM, counted against the memory limit.
+                                sizeLimit:
+                                  maxLength: 32
+                                  minimum: 0
+                                  pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                  x-kubernetes-int-or-string: true
+                                  description: The pod is evicted when it holds more.
+                              type: object
+                              description: Scratch space that dies with the pod.
+                            persistentVolumeClaim:
+                              properties:
+                                claimName:
+                                  description: Name of the PersistentVolumeClaim, in the run's namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                readOnly:
+                                  type: boolean
+                                  description: Attach it read-only.
+                              required:
+                              - claimName
+                              type: object
+                              description: A claim of your own. tenure never deletes it.
+                            projected:
+                              properties:
+                                defaultMode:
+                                  maximum: 511
+                                  minimum: 0
+                                  type: integer
+                                  description: Permission bits of files that set none.
+                                sources:
+                                  description: What to put in the volume.
+                                  items:
+                                    properties:
+                                      configMap:
+                                        properties:
+                                          items:
+                                            items:
+                                              properties:
+                                                path:
+                                                  description: Where the file goes, relative to the volume.
+                                                  maxLength: 1024
+                                                  type: string
+                                                mode:
+                                                  maximum: 511
+                                                  minimum: 0
+                                                  type: integer
+                                                  description: Its permission bits.
+                                                key:
+                                                  description: The key that it holds.
+                                                  maxLength: 317
+                                                  type: string
+                                              required:
+                                              - path
+                                              - key
+                                              type: object
+                                            maxItems: 64
+                                            type: array
+                                            description: The keys to turn into files. Unset means all.
+                                          name:
+                                            description: Name of the object, in the run's namespace.
+                                            maxLength: 253
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                            type: string
+                                          optional:
+                                            type: boolean
+                                            description: Start even if it does not exist.
+                                        required:
+                                        - name
+                                        type: object
+                                        description: Keys of a ConfigMap.
+                                      secret:
+                                        properties:
+                                          items:
+                                            items:
+                                              properties:
+                                                path:
+                                                  description: Where the file goes, relative to the volume.
+                                                  maxLength: 1024
+                                                  type: string
+                                                mode:
+                                                  maximum: 511
+                                                  minimum: 0
+                                                  type: integer
+                                                  description: Its permission bits.
+                                                key:
+                                                  description: The key that it holds.
+                                                  maxLength: 317
+                                                  type: string
+                                              required:
+                                              - path
+                                              - key
+                                              type: object
+                                            maxItems: 64
+                                            type: array
+                                            description: The keys to turn into files. Unset means all.
+                                          name:
+                                            description: Name of the object, in the run's namespace.
+                                            maxLength: 253
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                            type: string
+                                          optional:
+                                            type: boolean
+                                            description: Start even if it does not exist.
+                                        required:
+                                        - name
+                                        type: object
+                                        description: Keys of a Secret.
+                                      downwardAPI:
+                                        properties:
+                                          items:
+                                            description: The fields to turn into files.
+                                            items:
+                                              properties:
+                                                path:
+                                                  description: Where the file goes, relative to the volume.
+                                                  maxLength: 1024
+                                                  type: string
+                                                mode:
+                                                  maximum: 511
+                                                  minimum: 0
+                                                  type: integer
+                                                  description: Its permission bits.
+                                                fieldRef:
+                                                  properties:
+                                                    apiVersion:
+                                                      maxLength: 317
+                                                      type: string
+                                                      description: Version of the pod schema that the path is written for.
+                                                    fieldPath:
+                                                      description: Path of the pod's field, such as metadata.name.
+                                                      maxLength: 317
+                                                      type: string
+                                                  required:
+                                                  - fieldPath
+                                                  type: object
+                                                  description: The field of the pod that it holds.
+                                                resourceFieldRef:
+                                                  properties:
+                                                    resource:
+                                                      description: The resource to read, such as limits.memory.
+                                                      maxLength: 317
+                                                      type: string
+                                                    containerName:
+                                                      maxLength: 63
+                                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                                      type: string
+                                                      description: The container to read it from. A sandbox has one, named
+                                                        agent.
+                                                    divisor:
+                                                      maxLength: 32
+                                                      minimum: 0
+                                                      pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                      x-kubernetes-int-or-string: true
+                                                      description: The unit to express it in.
+                                                  required:
+                                                  - resource
+                                                  type: object
+                                                  description: The request or limit that it holds.
+                                              required:
+                                              - path
+                                              type: object
+                                            maxItems: 64
+                                            type: array
+                                        required:
+                                        - items
+                                        type: object
+                                        description: Fields of the pod.
+                                      serviceAccountToken:
+                                        properties:
+                                          path:
+                                            description: Where the token goes, relative to the volume.
+                                            maxLength: 1024
+                                            type: string
+                                          audience:
+                                            maxLength: 317
+                                            type: string
+                                            description: Who the token is for.
+                                          expirationSeconds:
+                                            maximum: 4294967296
+                                            minimum: 600
+                                            type: integer
+                                            description: How long each token lasts.
+                                        required:
+                                        - path
+                                        type: object
+                                        description: A token of the pod's service account.
+                                    type: object
+                                    x-kubernetes-validations:
+                                    - message: needs exactly one of configMap, secret, downwardAPI, serviceAccountToken
+                                      rule: '[has(self.configMap), has(self.secret), has(self.downwardAPI), has(self.serviceAccountToken)].exists_one(set,
+                                        set)'
+                                  maxItems: 16
+                                  type: array
+                              required:
+                              - sources
+                              type: object
+                              description: Several sources in one directory.
+                            downwardAPI:
+                              properties:
+                                defaultMode:
+                                  maximum: 511
+                                  minimum: 0
+                                  type: integer
+                                  description: Permission bits of files that set none.
+                                items:
+                                  description: The fields to turn into files.
+                                  items:
+                                    properties:
+                                      path:
+                                        description: Where the file goes, relative to the volume.
+                                        maxLength: 1024
+                                        type: string
+                                      mode:
+                                        maximum: 511
+                                        minimum: 0
+                                        type: integer
+                                        description: Its permission bits.
+                                      fieldRef:
+                                        properties:
+                                          apiVersion:
+                                            maxLength: 317
+                                            type: string
+                                            description: Version of the pod schema that the path is written for.
+                                          fieldPath:
+                                            description: Path of the pod's field, such as metadata.name.
+                                            maxLength: 317
+                                            type: string
+                                        required:
+                                        - fieldPath
+                                        type: object
+                                        description: The field of the pod that it holds.
+                                      resourceFieldRef:
+                                        properties:
+                                          resource:
+                                            description: The resource to read, such as limits.memory.
+                                            maxLength: 317
+                                            type: string
+                                          containerName:
+                                            maxLength: 63
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                            type: string
+                                            description: The container to read it from. A sandbox has one, named agent.
+                                          divisor:
+                                            maxLength: 32
+                                            minimum: 0
+                                            pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                            x-kubernetes-int-or-string: true
+                                            description: The unit to express it in.
+                                        required:
+                                        - resource
+                                        type: object
+                                        description: The request or limit that it holds.
+                                    required:
+                                    - path
+                                    type: object
+                                  maxItems: 64
+                                  type: array
+                              required:
+                              - items
+                              type: object
+                              description: Fields of the pod, as files.
+                            csi:
+                              properties:
+                                driver:
+                                  description: Name of the CSI driver.
+                                  maxLength: 317
+                                  type: string
+                                readOnly:
+                                  type: boolean
+                                  description: Attach it read-only.
+                                fsType:
+                                  maxLength: 317
+                                  type: string
+                                  description: File system to mount it as.
+                                volumeAttributes:
+                                  additionalProperties:
+                                    maxLength: 65536
+                                    type: string
+                                  maxProperties: 32
+                                  type: object
+                                  description: Settings for the driver.
+                                nodePublishSecretRef:
+                                  properties:
+                                    name:
+                                      description: Name of the object, in the run's namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                  description: A Secret to hand to the driver.
+                              required:
+                              - driver
+                              type: object
+                              description: An inline volume of a CSI driver.
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: needs exactly one of configMap, secret, emptyDir, persistentVolumeClaim, projected, downwardAPI,
+                              csi
+                            rule: '[has(self.configMap), has(self.secret), has(self.emptyDir), has(self.persistentVolumeClaim),
+                              has(self.projected), has(self.downwardAPI), has(self.csi)].exists_one(set, set)'
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                        description: Volumes for spec.volumeMounts.
+                      runAsUser:
+                        description: 'The agent''s user and group ID, whatever the image says. Default: 1000.'
+                        maximum: 2147483647
+                        type: integer
+                        x-kubernetes-validations:
+                        - message: 'must be above 0: a sandbox never runs as root'
+                          rule: self > 0
+                      readOnlyRootFilesystem:
+                        description: 'Mount the image read-only. /workspace, /tmp and $HOME stay writable. Default: false.'
+                        type: boolean
+                    type: object
+                    description: Placement, identity and volumes of the sandbox's pod.
+                  image:
+                    maxLength: 512
+                    pattern: ^\S+$
+                    type: string
+                    description: The agent's container image. It needs no shell and nothing of tenure's.
+                  command:
+                    items:
+                      maxLength: 65536
+                      type: string
+                    maxItems: 256
+                    minItems: 1
+                    type: array
+                    x-kubernetes-validations:
+                    - message: must start with the program to run
+                      rule: size(self) == 0 || self[0] != ''
+                    description: The program and its arguments. The image's own entrypoint is not used.
+                type: object
+                description: What a run that names this template starts from.
+              schedule:
+                properties:
+                  cron:
+                    description: Minute, hour, day of the month, month and day of the week, as in a crontab.
+                    maxLength: 128
+                    minLength: 1
+                    type: string
+                  timeZone:
+                    description: 'The time zone that cron is read in. Default: UTC.'
+                    maxLength: 64
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a time zone such as UTC or Europe/Berlin
+                      rule: self.matches('^[A-Z][-+_A-Za-z0-9/]*$') && self != 'Local' && timestamp(0).getHours(self) >= 0
+                  concurrency:
+                    enum:
+                    - Allow
+                    - Forbid
+                    - Replace
+                    type: string
+                    description: 'If the last scheduled run has not finished: start beside it, skip this time, or cancel it
+                      first. Default: Forbid.'
+                  suspend:
+                    description: 'Start nothing. Times that pass meanwhile are not made up for. Default: false.'
+                    type: boolean
+                  historyLimit:
+                    description: 'How many finished scheduled runs to keep. Their journals stay regardless. Default: 10.'
+                    maximum: 1000
+                    minimum: 0
+                    type: integer
+                required:
+                - cron
+                type: object
+                description: When to start runs by itself.
+            required:
+            - run
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .run
+              message: needs image and command, since the template has a schedule
+              rule: '!has(self.schedule) || has(self.run.image) && has(self.run.command)'
+            description: The agent, and its schedule.
+          status:
+            properties:
+              observedGeneration:
+                description: The generation of the spec that this status describes; -1 until tenure has seen the template.
+                type: integer
+              lastScheduleTime:
+                format: date-time
+                type: string
+                description: The latest scheduled time that has been dealt with.
+              nextScheduleTime:
+                format: date-time
+                type: string
+                description: When the next run is due.
+              lastRun:
+                maxLength: 317
+                type: string
+                description: Name of the latest scheduled run.
+              conditions:
+                description: Ready and Stalled, as kstatus reads them.
+                items:
+                  properties:
+                    type:
+                      enum:
+                      - Admitted
+                      - Finished
+                      - CleanedUp
+                      - Ready
+                      - Reconciling
+                      - Stalled
+                      type: string
+                      description: What the condition is about.
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      type: string
+                    reason:
+                      description: Why, in one word.
+                      maxLength: 317
+                      type: string
+                    message:
+                      description: Why, in a sentence.
+                      maxLength: 1024
+                      type: string
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that it describes.
+                      type: integer
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  - observedGeneration
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+            description: Where the schedule stands. Written by tenure alone.
+            default:
+              observedGeneration: -1
+        required:
+        - spec
+        type: object

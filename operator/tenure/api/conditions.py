@@ -1,0 +1,54 @@
+"""Conditions, as every kind of object here has them."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal
+
+from tenure.api.model import MAX_MESSAGE_LENGTH, Message, Model, Word
+from tenure.api.reasons import ConditionType
+from tenure.api.units import Instant
+
+
+class Condition(Model):
+    type: ConditionType
+    """What the condition is about."""
+    status: Literal["True", "False"]
+    """Whether it holds."""
+    reason: Word
+    """Why, in one word."""
+    message: Message = ""
+    """Why, in a sentence."""
+    last_transition_time: Instant
+    """When the status last changed."""
+    observed_generation: int
+    """The generation of the spec that it describes."""
+
+
+def condition(
+    old: Iterable[Condition],
+    kind: ConditionType,
+    holds: bool,
+    reason: str,
+    message: str,
+    generation: int,
+    now: datetime,
+) -> Condition:
+    value: Literal["True", "False"] = "True" if holds else "False"
+    since = next((each.last_transition_time for each in old if (each.type, each.status) == (kind, value)), now)
+    return Condition(
+        type=kind,
+        status=value,
+        reason=reason,
+        message=message[:MAX_MESSAGE_LENGTH],
+        last_transition_time=since,
+        observed_generation=generation,
+    )
+
+
+def health(
+    old: Iterable[Condition], trouble: tuple[str, str] | None, generation: int, now: datetime
+) -> tuple[Condition, ...]:
+    """For an object that is ready as soon as it has been seen, unless there is trouble: a reason and a message."""
+    reason, message = trouble or ("Accepted", "")
+    states = ((ConditionType.READY, not trouble), (ConditionType.STALLED, bool(trouble)))
+    return tuple(condition(old, kind, holds, reason, message, generation, now) for kind, holds in states)

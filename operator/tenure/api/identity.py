@@ -1,0 +1,25 @@
+"""Who made a run, as admission has stamped it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from tenure.api import names
+from tenure.api.model import Json
+
+MAX_USER_LENGTH = 317
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    user: str
+    groups: tuple[str, ...] = ()
+
+    @classmethod
+    def stamped_on(cls, raw: Json, annotation: str = names.CREATED_BY_ANNOTATION) -> Self | None:
+        annotations = raw["metadata"].get("annotations", {})
+        user = annotations.get(annotation, "")[:MAX_USER_LENGTH]
+        return cls(user, tuple(annotations.get(names.GROUPS_ANNOTATION, "").splitlines())) if user else None
+
+    def as_annotations(self, annotation: str = names.CREATED_BY_ANNOTATION) -> dict[str, str]:
+        """One group a line, since a group's name can hold commas."""
+        return {annotation: self.user, names.GROUPS_ANNOTATION: "\n".join(self.groups)}

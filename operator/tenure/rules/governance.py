@@ -1,0 +1,117 @@
+"""Templates and policies as they are held in memory, and what a namespace's policies add up to."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from tenure.api import names
+from tenure.api.budget import Budget
+from tenure.api.conduct import Tools
+from tenure.api.identity import Identity
+from tenure.api.meta import Meta
+from tenure.api.model import Json
+from tenure.api.policy import PolicySpec, PolicyStatus
+from tenure.api.shared import SharedBudget
+from tenure.api.template import Schedule, TemplateStatus
+
+
+@dataclass(frozen=True, slots=True)
+class Template:
+    meta: Meta
+    generation: int
+    run: Json  # as it was written
+    schedule: Schedule | None
+    editor: Identity | None
+    status: TemplateStatus
+
+    @classmethod
+    def of(cls, raw: Json) -> Self:
+        spec = raw["spec"]
+        return cls(
+            meta=Meta.of(raw),
+            generation=raw["metadata"]["generation"],
+            run=spec["run"],
+            schedule=Schedule.model_validate(spec["schedule"]) if "schedule" in spec else None,
+            editor=Identity.stamped_on(raw, names.EDITED_BY_ANNOTATION),
+            status=TemplateStatus.model_validate(raw.get("status", {})),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    meta: Meta
+    generation: int
+    spec: PolicySpec
+    defaults: Json  # as they were written
+    status: PolicyStatus
+
+    @classmethod
+    def of(cls, raw: Json) -> Self:
+        return cls(
+            meta=Meta.of(raw),
+            generation=raw["metadata"]["generation"],
+            spec=PolicySpec.model_validate(raw["spec"]),
+            defaults=raw["spec"].get("defaults", {}),
+            status=PolicyStatus.model_validate(raw.get("status", {})),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Governance:
+    """All that binds the runs of one namespace right now."""
+
+    policies: tuple[Policy, ...] = ()
+    install_budgets: tuple[SharedBudget, ...] = ()
+
+    @classmethod
+    def of(cls, policies: Iterable[Policy], install_budgets: tuple[SharedBudget, ...] = ()) -> Self:
+        return cls(tuple(sorted(policies, key=lambda policy: policy.meta.name)), install_budgets)
+
+    @property
+    def slots(self) -> tuple[int, str] | None:
+        """The lowest limit on concurrent runs, and the policy that sets it."""
+        limits = ((policy.spec.limits.concurrent_runs, policy.meta.name) for policy in self.policies)
+        return min(((limit, name) for limit, name in limits if limit is not None), default=None)
+
+    @property
+    def lock_holders(self) -> dict[str, int]:
+        """For the locks that a policy lists."""
+        listed = sorted(((lock.holders, lock.name) for each in self.policies for lock in each.spec.locks), reverse=True)
+        return {name: holders for holders, name in listed}
+
+    def forbids_upstream(self, name: str) -> str | None:
+        """The policy that does."""
+        lists = ((policy.spec.upstreams, policy.meta.name) for policy in self.policies)
+        return next((policy for allowed, policy in lists if allowed is not None and name not in allowed), None)
+
+    def tool_rules(self) -> Iterator[tuple[str, Tools]]:
+        """Each set of rules, with the words that name it."""
+        return ((f"policy {each.meta.name}'s tools", each.spec.tools) for each in self.policies if each.spec.tools)
+
+    def shared_budgets(self) -> Iterator[tuple[str, SharedBudget, bool]]:
+        """Each with the words that name it, and whether it spans all namespaces."""
+        for policy in self.policies:
+            yield from ((f"{each.name} of policy {policy.meta.name}", each, False) for each in policy.spec.budgets)
+        yield from ((f"{each.name} of the install", each, True) for each in self.install_budgets)
+
+    def budget(self, own: Budget | None, inherited: Budget | None) -> Budget | None:
+        """A run's live budget, laid over what it inherited, and held to the policies' limit on cost."""
+        budget = laid_over(own, inherited)
+        limits = [limit for policy in self.policies if (limit := policy.spec.limits.cost_usd) is not None]
+        if budget and budget.cost_usd is not None:
+            limits.append(budget.cost_usd)
+        return (budget or Budget()).but(cost_usd=min(limits)) if limits else budget
+
+
+def laid_over(own: Budget | None, inherited: Budget | None) -> Budget | None:
+    if own is None or inherited is None:
+        return own or inherited
+    return Budget.model_validate(merged(inherited.model_dump(), own.model_dump(exclude_unset=True)))
+
+
+def merged(base: Json, over: Json) -> Json:
+    """Objects merge, and anything else replaces."""
+    return base | {
+        key: merged(base[key], value) if isinstance(value, dict) and isinstance(base.get(key), dict) else value
+        for key, value in over.items()
+    }
