@@ -25,6 +25,10 @@ upstreams: []
 prices: []
 # - {model: "llama-*", input: 0.2, output: 0.6}
 
+# Budgets that the runs of all namespaces share. docs/budgets.md has every field.
+budgets: []
+# - {name: monthly, per: Install, period: Month, costUSD: 5000}   # per: Install, Namespace, Template or Creator
+
 # Webhooks that runs may name in spec.notify. docs/notifications.md has every field.
 channels: []
 # - {name: oncall, secretName: oncall-hook, events: [Paused, PolicyViolation]}

@@ -61,7 +61,7 @@ securityContext:
 {{- end }}
 
 {{- define "tenure.config" -}}
-{{- range $list := list "upstreams" "channels" }}
+{{- range $list := list "upstreams" "channels" "budgets" }}
 {{- $seen := dict }}
 {{- range get $.Values $list }}
 {{- if hasKey $seen .name }}{{ fail (printf "%s: the name %s is used twice" $list .name) }}{{ end }}
@@ -69,7 +69,7 @@ securityContext:
 {{- end }}
 {{- end }}
 {{- $size := dict "maxRequestSize" (include "tenure.size" .Values.gateway.maxRequestSize) }}
-{{- merge (dict "gateway" (merge $size .Values.gateway)) (pick .Values "upstreams" "prices" "channels") | toPrettyJson }}
+{{- merge (dict "gateway" (merge $size .Values.gateway)) (pick .Values "upstreams" "prices" "channels" "budgets") | toPrettyJson }}
 {{- end }}
 
 {{/* A container gets only the Secrets of its own list, "upstreams" or "channels". */}}
