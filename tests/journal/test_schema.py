@@ -7,9 +7,11 @@ from contextlib import closing
 import pytest
 
 from tenure.journal import schema
+from tenure.journal.calls import Closing, Opening, Outcome
 from tenure.journal.interface import NewerSchemaError, UnavailableError
 from tenure.journal.open import open_journal
-from tests.journal.harness import FIXTURES, RUN, draft, exported, run_ref, verified_messages
+from tenure.journal.outbox import Notice
+from tests.journal.harness import FIXTURES, NOON, RUN, draft, exported, run_ref, verified_messages
 
 RELEASED = schema.MIGRATIONS
 ADD_NOTES = "CREATE TABLE journal_notes (note {bytes})"
@@ -56,3 +58,29 @@ async def test_a_version_1_store_opens_and_exports_the_same_bytes(sqlite):
         assert await exported(journal) == (FIXTURES / "v1.jsonl").read_bytes()
         await journal.append(run_ref("live"), [draft("created", "again"), draft("later")])
         assert await verified_messages(journal, run_ref("live")) == ["created", "later"]
+
+
+async def test_a_version_1_store_takes_accounts_and_notices(sqlite):
+    with closing(sqlite3.connect(sqlite.path)) as db:
+        db.executescript((FIXTURES / "v1.sql").read_text())
+    async with open_journal(sqlite.address) as journal:
+        await use_what_version_2_adds(journal, run_ref("live"))
+        assert await exported(journal) == (FIXTURES / "v1.jsonl").read_bytes()
+
+
+async def test_either_store_moves_on_from_version_1(store, monkeypatch):
+    monkeypatch.setattr(schema, "MIGRATIONS", RELEASED[:1])
+    await open_and_append(store, "created")
+    monkeypatch.setattr(schema, "MIGRATIONS", RELEASED)
+    async with open_journal(store.address) as journal:
+        await use_what_version_2_adds(journal, RUN)
+
+
+async def use_what_version_2_adds(journal, run):
+    await journal.accounts.open(run, Opening("a", "a tool", {}), None, NOON)
+    await journal.accounts.close(run, Closing("a", Outcome.ANSWERED), NOON)
+    (statement,), _ = await journal.accounts.since(0)
+    assert (statement.chain.run, statement.account.tally.tool_calls) == (run, 1)
+    await journal.outbox.add([Notice("oncall", run.uid, 1, run.name, b"{}")], NOON)
+    assert len(await journal.outbox.first_in_line("oncall", 10)) == 1
+    assert await verified_messages(journal, run) == ["created", "Call 1 goes to a tool.", "Call 1 ended: Answered."]

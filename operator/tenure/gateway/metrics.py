@@ -1,5 +1,7 @@
 """The gateway's Prometheus metrics. No label is of an agent's choosing, so none can be made to grow without end."""
 
+from collections.abc import Iterable
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from tenure.api.conduct import ToolAction
@@ -32,6 +34,11 @@ class Metrics:
         )
         for action in (ToolAction.DENY, ToolAction.ABORT):
             self.objections.labels(action)  # so that the first one is seen as an increase
+
+    def expect(self, upstreams: Iterable[str]) -> None:
+        """So that the first overrun is seen as an increase."""
+        for upstream in upstreams:
+            self._overruns.labels(upstream)
 
     def count_call(self, namespace: str, upstream: str, outcome: Outcome) -> None:
         self._calls.labels(namespace, upstream, outcome).inc()

@@ -50,6 +50,7 @@ async def gateway(
     config, readers = setup.config, Readers(client, setup.home, clock)
     attempts, teller = Attempts(client, config.gateway, clock), Teller(journal.accounts, metrics, clock)
     door = Door(Credentials(client, attempts, clock), config.gateway, metrics)
+    metrics.expect(each.name for each in config.upstreams)
     async with upstreams.session() as http, asyncio.TaskGroup() as group:
         links = upstreams.Upstreams(config.upstreams, http, setup.secrets)
         desk = Desk(links, Prices(config.prices), teller, metrics, clock, config.gateway.store_content)

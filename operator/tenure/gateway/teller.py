@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from http import HTTPStatus
 
-from tenacity import AsyncRetrying, retry_if_exception_type, wait_exponential
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, stop_never, wait_exponential
 
 from tenure.api.conduct import ToolAction
 from tenure.api.meta import RunRef
@@ -64,7 +64,7 @@ class Teller:
             self._metrics.objections.labels(ToolAction.ABORT if objection.aborts else ToolAction.DENY).inc()
         task = asyncio.create_task(self._close(attempt, call))
         self._closings.add(task)
-        task.add_done_callback(self._closings.discard)
+        task.add_done_callback(self._closed)
         return task
 
     async def close_before_answering(self, attempt: Attempt, call: Closing) -> None:
@@ -121,13 +121,30 @@ class Teller:
             try:
                 return await self._accounts.close(attempt.run, call, self._clock())
             except UnavailableError:
-                again = AsyncRetrying(
-                    retry=retry_if_exception_type(UnavailableError), wait=wait_exponential(0.1, max=5)
-                )
-                return await again(lambda: self._accounts.close(attempt.run, call, self._clock()))
+                return await self._close_after_outage(attempt.run, call)
         finally:
             self._open.pop(call.id, None)
             attempt.changed.set()
+
+    def _closed(self, task: asyncio.Task[Halt | None]) -> None:
+        self._closings.discard(task)
+        error = None if task.cancelled() else task.exception()
+        if error and not isinstance(error, UnavailableError):
+            _log.error("a call could not be closed", exc_info=error)
+
+    async def _close_after_outage(self, run: RunRef, call: Closing) -> Halt | None:
+        """An outage brings any number of calls that were never let in, so those are given up. A hold then lapses."""
+
+        async def close() -> Halt | None:
+            return await self._accounts.close(run, call, self._clock())
+
+        again = AsyncRetrying(
+            retry=retry_if_exception_type(UnavailableError),
+            wait=wait_exponential(0.1, max=5),
+            stop=stop_never if call.id in self._open else stop_after_delay(HOLD_LIFETIME),
+            reraise=True,
+        )
+        return await again(close)
 
 
 def _halted(halt: Halt) -> RefusedError:

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import re
 import time
+from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from http import HTTPStatus
@@ -25,6 +27,7 @@ _CONNECT_SECONDS = 10
 _DRAIN_SECONDS = 0.05
 _MAX_ANSWER_BYTES = 32 * 2**20
 _SHORTEST_SECRET = 8  # a placeholder such as "none" must not be blanked out of every answer
+_KEYS_HIDDEN = 3  # a call under way may have been sent with one that has since been replaced
 _FAMILIES = ("anthropic-", "mcp-", "x-stainless-")
 _TO_UPSTREAM = {"accept", "user-agent", "openai-beta", "last-event-id", "traceparent", "tracestate"}
 _TO_AGENT = {"content-type", "cache-control", "retry-after", "retry-after-ms", "x-should-retry", "allow"}
@@ -65,6 +68,15 @@ def session() -> aiohttp.ClientSession:
     )
 
 
+def _spellings(key: str) -> re.Pattern[bytes]:
+    """As it is, or escaped for JSON or a URL. Libraries differ in which punctuation they escape."""
+
+    def escaped(mark: re.Match[str]) -> str:
+        return rf"(?:\\?{re.escape(mark[0])}|(?:\\u00|%)(?i:{ord(mark[0]):02x}))"
+
+    return re.compile(re.sub(r"[^\w-]", escaped, key).encode())
+
+
 class Link:
     """To one upstream."""
 
@@ -73,6 +85,7 @@ class Link:
         self._http = http
         self._secret = secrets / upstream.name
         self._key, self._key_read_at = "", -float(_KEY_LIFETIME_SECONDS)
+        self._hidden = deque[re.Pattern[bytes]](maxlen=_KEYS_HIDDEN)
         self._url = url = URL(upstream.url)
         self._urls: dict[str, URL] = {}
         self._proxy = None if proxy_bypass(url.host or "") else getproxies().get(url.scheme)
@@ -107,12 +120,14 @@ class Link:
             name: value
             for name, value in response.headers.items()
             if ((lower := name.lower()) in _TO_AGENT or lower.startswith(_TO_AGENT_FAMILIES))
-            and not (len(self._key) >= _SHORTEST_SECRET and self._key in value)
+            and not any(key.search(value.encode(errors="replace")) for key in self._hidden)
         }
 
     def scrubbed(self, content: bytes) -> bytes:
         """Servers do quote a key that they refuse."""
-        return content.replace(self._key.encode(), b"[redacted]") if len(self._key) >= _SHORTEST_SECRET else content
+        for key in self._hidden:
+            content = key.sub(b"[redacted]", content)
+        return content
 
     def _url_of(self, path: str) -> URL:
         """`path` starts with /v1, which the configured URL may have or not, or is empty."""
@@ -126,6 +141,8 @@ class Link:
     def _current_key(self) -> str:
         if self.upstream.secret_name and time.monotonic() - self._key_read_at >= _KEY_LIFETIME_SECONDS:
             self._key, self._key_read_at = self._read_key(), time.monotonic()
+            if len(self._key) >= _SHORTEST_SECRET and (spellings := _spellings(self._key)) not in self._hidden:
+                self._hidden.append(spellings)
         return self._key
 
     def _read_key(self) -> str:

@@ -50,6 +50,8 @@ class Accounts:
             if after is None and entries.find(tx.db, run.uid) is None:
                 raise UnavailableError("the run's journal has not begun yet")
             account, before = _load(tx.db, run.uid)
+            if call.id not in account.holds and entries.has(tx.db, run.uid, calls.opening_key(call)):
+                raise UnavailableError("an earlier try at opening this call was committed, and has been written off")
             named, digest = self._naming_content(tx, call)
             admission, drafts = calls.open_call(account, named, budget, now, now + HOLD_LIFETIME)
             _save(tx, run, account, before, drafts, self._max_bytes, after)
@@ -64,6 +66,8 @@ class Accounts:
 
         def work(tx: Transaction) -> Halt | None:
             account, before = _load(tx.db, run.uid)
+            if call.id not in account.holds and not _objects_anew(tx.db, run.uid, call):
+                return account.halt  # Perhaps a repeat, whose marks must not lengthen a streak again.
             ends_run = not account.halt and any(each.aborts for each in call.conduct.objections)
             if call.id not in account.holds and not ends_run and not tx.has_room(_DENIAL_BYTES, self._max_bytes):
                 return account.halt
@@ -128,6 +132,10 @@ class Accounts:
 def write_off(tx: Transaction, run: RunRef, now: datetime, *, lapsed_only: bool) -> None:
     account, before = _load(tx.db, run.uid)
     _save(tx, run, account, before, calls.write_off(account, now, lapsed_only=lapsed_only))
+
+
+def _objects_anew(db: Connection, uid: str, call: Closing) -> bool:
+    return bool(call.conduct.objections) and not entries.has(db, uid, calls.objection_key(call, 0))
 
 
 def _load(db: Connection, uid: str) -> tuple[Account, bytes]:

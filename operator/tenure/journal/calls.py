@@ -91,7 +91,7 @@ def open_call(
     if call.demand and caps_size(budget):
         data["outputLimit"] = admission.output_limit
     message = f"Call {admission.number} goes to {call.subject}."
-    return admission, [*drafts, Draft(f"{call.id}/opened", now, EntryType.EFFECT_REQUESTED, message, data)]
+    return admission, [*drafts, Draft(opening_key(call), now, EntryType.EFFECT_REQUESTED, message, data)]
 
 
 def close_call(account: Account, call: Closing, now: datetime) -> list[Draft]:
@@ -101,13 +101,21 @@ def close_call(account: Account, call: Closing, now: datetime) -> list[Draft]:
     conduct = call.conduct
     for index, each in enumerate(conduct.objections):
         kind = EntryType.POLICY_VIOLATED if each.aborts else EntryType.TOOL_DENIED
-        drafts.append(Draft(f"{call.id}/objection/{index}", now, kind, each.why, {"tool": each.tool}))
+        drafts.append(Draft(objection_key(call, index), now, kind, each.why, {"tool": each.tool}))
         if each.aborts:
             account.halt = account.halt or Halt(Reason.POLICY_VIOLATION, each.why.rstrip("."))
     if conduct.limits and not account.halt and (words := stuck.count(account.streaks, conduct.marks, conduct.limits)):
         account.halt = Halt(Reason.STUCK_LOOP, words)
         drafts.append(Draft(f"{call.id}/loop", now, EntryType.LOOP_DETECTED, f"{words}.", {}))
     return drafts
+
+
+def opening_key(call: Opening) -> str:
+    return f"{call.id}/opened"
+
+
+def objection_key(call: Closing, index: int) -> str:
+    return f"{call.id}/objection/{index}"
 
 
 def write_off(account: Account, now: datetime, *, lapsed_only: bool) -> list[Draft]:

@@ -63,6 +63,10 @@ def find(db: Connection, uid: str) -> Chain | None:
     return chain_in(rows[0]) if rows else None
 
 
+def has(db: Connection, uid: str, key: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM journal_entries WHERE uid = ? AND key_hash = ?", uid, _key_hash(key)))
+
+
 def newest(db: Connection, namespace: str, name: str | None, limit: int) -> list[Chain]:
     where, values = (
         ("namespace = ?", [namespace]) if name is None else ("namespace = ? AND name = ?", [namespace, name])
@@ -94,11 +98,15 @@ def _holds(db: Connection, chain: Chain | None, head: Head) -> bool:
     return any(line.endswith(line_ending(head.hash)) for line in lines(db, chain.run.uid, head.seq, head.seq))
 
 
+def _key_hash(key: str) -> bytes:
+    return sha256(key.encode(errors="surrogatepass")).digest()
+
+
 def _new_drafts(db: Connection, uid: str, drafts: Sequence[Draft]) -> dict[bytes, Draft]:
     """By the hash of their keys, which fits an index however long or odd the key."""
     new: dict[bytes, Draft] = {}
     for draft in drafts:
-        new.setdefault(sha256(draft.key.encode(errors="surrogatepass")).digest(), draft)
+        new.setdefault(_key_hash(draft.key), draft)
     keys = list(new)
     for start in range(0, len(keys), _KEYS_PER_QUERY):
         some = keys[start : start + _KEYS_PER_QUERY]

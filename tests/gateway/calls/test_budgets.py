@@ -1,6 +1,7 @@
 """No call is let past a cap."""
 
 import asyncio
+from itertools import pairwise
 
 import pytest
 
@@ -96,7 +97,7 @@ async def test_near_the_cap_calls_are_spaced_out(start):
     agent = await start(budget={"turns": 10, "throttle": {"atPercent": 20, "callsPerMinute": 600}})
     await asyncio.gather(*(agent.ask(script({})) for _ in range(6)))
     times = [entry.time for entry in await agent.entries("EFFECT_REQUESTED")]
-    assert all((later - earlier).total_seconds() >= 0.099 for earlier, later in zip(times[2:], times[3:], strict=False))
+    assert all((later - earlier).total_seconds() >= 0.099 for earlier, later in pairwise(times[2:]))
     assert len(await agent.entries("BUDGET_THROTTLED")) == 1
 
 
@@ -115,6 +116,7 @@ async def test_a_call_is_cut_off_and_charged_when_the_lease_ends(start, provider
 
 async def test_a_provider_that_ignores_the_limit_is_charged_for_and_shown(start, metrics):
     agent = await start(budget={"tokens": 3000})
+    assert metrics.registry.get_sample_value("tenure_gateway_overruns_total", {"upstream": "openai"}) == 0
     await agent.ask(script({"usage": {"input": 10, "output": 9000}}))
     assert (await agent.account()).spent.tokens == 9010
     assert metrics.registry.get_sample_value("tenure_gateway_overruns_total", {"upstream": "openai"}) == 1
