@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -52,6 +53,7 @@ def main() -> None:
     except ConfigError as error:
         parser.error(str(error))
     log_as_json(options.log_level)
+    gc.freeze()  # or each full collection would walk all that the imports made, while every call waits
     uvloop.run(_run(address, Setup(options.namespace, options.artifacts_max_bytes, config, options.secrets), options))
 
 
