@@ -14,8 +14,8 @@ from benchmarks.gateway.texts import history
 AGENTS = 50
 _STREAMS = 500
 _WORDS = 20
-_CALLS_A_TURN = 25
-_TURNS_OF_LOAD = 5
+_CALLS_A_TURN = (25, 25, 10)  # LiteLLM gets fewer, since it takes most of the time
+_TURNS_OF_LOAD = 3
 _LOAD_SECONDS = 1.5
 _REST_SECONDS = 0.03  # a proxy's bookkeeping must not run into the next one's turn
 
@@ -35,17 +35,18 @@ async def latency(field: Field) -> list[Row]:
     return [
         *await _added(field, f"a call of {_kib(whole)}", lambda each: each.time_answer(whole), turns=40),
         *await _added(field, "the first streamed token", lambda each: each.time_first_token(streamed), turns=40),
-        *await _added(field, f"a call of {_kib(long)}", lambda each: each.time_answer(long), turns=20),
+        *await _added(field, f"a call of {_kib(long)}", lambda each: each.time_answer(long), turns=16),
     ]
 
 
 async def _added(field: Field, what: str, timed: Callable[[Contender], Awaitable[float]], turns: int) -> list[Row]:
     times: list[list[float]] = [[] for _ in field]
-    for _ in range(1 + turns):
-        for contender, taken in zip(field, times, strict=True):
-            taken += [1000 * await timed(contender) for _ in range(_CALLS_A_TURN)]
+    for turn in range(1 + turns):
+        for contender, calls, taken in zip(field, _CALLS_A_TURN, times, strict=True):
+            latest = [1000 * await timed(contender) for _ in range(calls)]
+            taken += latest if turn else []  # the first warms up
             await asyncio.sleep(_REST_SECONDS)
-    direct, tenure, litellm = (quantiles(taken[_CALLS_A_TURN:], n=100) for taken in times)  # the first turn warms up
+    direct, tenure, litellm = (quantiles(taken, n=100, method="inclusive") for taken in times)
     rows = []
     for label, index, target in (("median", 49, 2), ("p99", 98, 10)):
         # Less the median even at p99, so that a slow direct call never flatters a proxy.
