@@ -2826,10 +2826,20 @@ spec:
               schedule:
                 properties:
                   cron:
-                    description: Minute, hour, day of the month, month and day of the week, as in a crontab.
+                    description: Minute, hour, day of the month, month and day of the week, as in a crontab; or a word such
+                      as @daily.
                     maxLength: 128
                     minLength: 1
                     type: string
+                    x-kubernetes-validations:
+                    - message: 'must be five fields, like 0 6 * * MON-FRI: minute (0-59), hour (0-23), day of the month (1-31),
+                        month (1-12) and day of the week (0-7); or one of @hourly, @daily, @weekly, @monthly, @yearly'
+                      rule: self in ['@hourly', '@daily', '@weekly', '@monthly', '@yearly'] || self.matches('(?i)^ *(([*]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0*[1-9][0-9]*)?)(,(([*]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0*[1-9][0-9]*)?))*
+                        +(([*]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/0*[1-9][0-9]*)?)(,(([*]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/0*[1-9][0-9]*)?))*
+                        +(([*]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/0*[1-9][0-9]*)?|lw?)(,(([*]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/0*[1-9][0-9]*)?|lw?))*
+                        +(([*]|(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(-(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))?)(/0*[1-9][0-9]*)?)(,(([*]|(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(-(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))?)(/0*[1-9][0-9]*)?))*
+                        +(([*]|(0?[0-7]|sun|mon|tue|wed|thu|fri|sat)(-(0?[0-7]|sun|mon|tue|wed|thu|fri|sat))?)(/0*[1-9][0-9]*)?|[0-7]l|(0?[0-7]|sun|mon|tue|wed|thu|fri|sat)#[1-5])(,(([*]|(0?[0-7]|sun|mon|tue|wed|thu|fri|sat)(-(0?[0-7]|sun|mon|tue|wed|thu|fri|sat))?)(/0*[1-9][0-9]*)?|[0-7]l|(0?[0-7]|sun|mon|tue|wed|thu|fri|sat)#[1-5]))*
+                        *$')
                   timeZone:
                     description: 'The time zone that cron is read in. Default: UTC.'
                     maxLength: 64
@@ -2870,10 +2880,19 @@ spec:
               observedGeneration:
                 description: The generation of the spec that this status describes; -1 until tenure has seen the template.
                 type: integer
+              observedSchedule:
+                maxLength: 317
+                type: string
+                description: A digest of the schedule that nextScheduleTime belongs to.
               lastScheduleTime:
                 format: date-time
                 type: string
                 description: The latest scheduled time that has been dealt with.
+              lastSkippedTime:
+                format: date-time
+                type: string
+                description: The latest scheduled time that got no run, because an earlier run had not finished or the name
+                  was taken.
               nextScheduleTime:
                 format: date-time
                 type: string
@@ -2882,6 +2901,10 @@ spec:
                 maxLength: 317
                 type: string
                 description: Name of the latest scheduled run.
+              lastRunUID:
+                maxLength: 317
+                type: string
+                description: Its UID. No other run for that time ever starts.
               conditions:
                 description: Ready and Stalled, as kstatus reads them.
                 items:

@@ -20,6 +20,7 @@ RUN_LABEL = f"{GROUP}/run"
 RUN_UID_LABEL = f"{GROUP}/run-uid"
 ATTEMPT_LABEL = f"{GROUP}/attempt"
 HOOK_LABEL = f"{GROUP}/hook"
+SCHEDULE_LABEL = f"{GROUP}/scheduled-by"  # on a run: the template
 
 # A label holds 63 characters and a name 253, so the whole name is an annotation too.
 RUN_ANNOTATION = RUN_LABEL
@@ -27,6 +28,7 @@ CREATED_BY_ANNOTATION = f"{GROUP}/created-by"
 EDITED_BY_ANNOTATION = f"{GROUP}/edited-by"  # on a template
 GROUPS_ANNOTATION = f"{GROUP}/groups"
 FIRST_UID_ANNOTATION = f"{GROUP}/first-uid"
+HELD_ANNOTATION = f"{GROUP}/held-for"  # on a scheduled run, until its template has recorded it
 START_BY_ANNOTATION = f"{GROUP}/start-by"
 INTERRUPTED_ANNOTATION = f"{GROUP}/interrupted-at"
 SERIAL_ANNOTATION = f"{GROUP}/serial"

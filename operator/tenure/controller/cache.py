@@ -1,8 +1,10 @@
 """What the controller knows of the cluster. Every change to it queues the runs that it concerns."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
+from http import HTTPStatus
 from typing import Any, TypeAlias
 
 from tenure.api import names
@@ -10,15 +12,20 @@ from tenure.api.ledger import Ledger
 from tenure.api.meta import Meta, RunRef, made_by_tenure
 from tenure.api.model import Json
 from tenure.kube import resources
-from tenure.kube.client import Client
+from tenure.kube.client import ApiError, Client
 from tenure.kube.resources import Resource
+from tenure.kube.scope import Scope
 from tenure.kube.store import Store
 from tenure.lifecycle.snapshot import Run
 from tenure.rules.governance import Policy, Template
+from tenure.rules.pools import ANY
+from tenure.rules.scheduled import ScheduledRun, time_in_name
 from tenure.sandbox.claim import Claim
 from tenure.sandbox.network import NetworkPolicy
 from tenure.sandbox.observed import Note, Pod
 from tenure.sandbox.watchdog import Programs
+
+log = logging.getLogger(__name__)
 
 _OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
@@ -79,13 +86,15 @@ class WatchdogCopy:
 
 
 class Cache:
-    def __init__(self, programs: Programs, home: str, queue: Callable[[Key], None]) -> None:
-        """`home` is tenure's own namespace."""
+    def __init__(self, programs: Programs, home: str, queue: Callable[[Key], None], only: tuple[str, ...] = ()) -> None:
+        """`home` is tenure's own namespace, and `only` those that it is limited to."""
+        self.scope = Scope(home, only)
+        self.unseen = set(only)  # namespaces that have never been listed in full
         self._programs = programs
         self._queue = queue
         self.home = home
         self.ledger_resource = resources.ledgers_in(home)
-        self.runs = Store[Run](Run.of, lambda run: run.meta.namespace, self._run_changed)
+        self.runs = Store[Run](self._read_run, lambda run: run.meta.namespace, self._run_changed)
         self.pods = Store[Pod](_read_pod, lambda pod: pod.run.uid, lambda pod: self.queue_run(pod.run))
         self.claims = Store[Claim](_read_claim, lambda claim: claim.run.uid, lambda claim: self.queue_run(claim.run))
         self.network_policies = Store[NetworkPolicy](
@@ -121,7 +130,25 @@ class Cache:
 
     async def refresh(self, client: Client) -> None:
         for resource, store in self.stores.items():
-            await store.reconcile_with(client.pages(resource))
+            if not self.scope.is_by_namespace(resource):
+                (place,) = self.scope.places_of(resource)
+                await store.reconcile_with(client.pages(resource, place), place)
+        for namespace in self.scope.listed:
+            if refusal := await self.refresh_namespace(client, namespace):
+                log.warning("A listed namespace is out of reach", extra={"namespace": namespace, "error": refusal})
+
+    async def refresh_namespace(self, client: Client, namespace: str) -> str | None:
+        """Returns the refusal if tenure has no rights there, as when the namespace does not exist."""
+        try:
+            for resource, store in self.stores.items():
+                if self.scope.is_by_namespace(resource):
+                    await store.reconcile_with(client.pages(resource, namespace), namespace)
+        except ApiError as error:
+            if error.status != HTTPStatus.FORBIDDEN:
+                raise
+            return str(error)
+        self.unseen.discard(namespace)
+        return None
 
     async def catch_up(self, client: Client, run: RunRef) -> None:
         """Reads one run anew, in case the watch has fallen behind."""
@@ -158,18 +185,38 @@ class Cache:
             self._queue(run.ref)
             return
         self._queue(ref)
-        if self.ledger_of(ref.namespace).holder(ref.uid):
+        if (ledger := self.ledger_of(ref.namespace)).holder(ref.uid) or ledger.seat(ref.uid):
             self._queue(NamespaceKey(ref.namespace, Chore.LOCKS))
+
+    def _read_run(self, raw: Json) -> Run | None:
+        """A scheduled run that is still held concerns only its template."""
+        scheduled = ScheduledRun.of(raw)
+        if scheduled and scheduled.held:
+            self._queue(TemplateKey(scheduled.meta.namespace, scheduled.template))
+            return None
+        return Run.of(raw)
 
     def _run_changed(self, run: Run) -> None:
         namespace = run.meta.namespace
         self._queue(run.ref)
-        if run.locks:
+        over = run.status.finished or self.runs.get(run.meta.uid) is None
+        if over and run.template and time_in_name(run.template, run.meta.name):
+            self._queue(TemplateKey(namespace, run.template))
+        limited = any(policy.spec.limits.concurrent_runs is not None for policy in self.policies.group(namespace))
+        if run.locks or limited or self.ledger_of(namespace).slots:
             self._queue(NamespaceKey(namespace, Chore.LOCKS))
+        if limited:
+            self._queue(NamespaceKey(namespace, Chore.POLICIES))
         for claim in self.claims.group(run.original_uid) if run.is_copy else ():
             self.queue_run(claim.run)
         if not self.runs.group(namespace):
             self._queue(NamespaceKey(namespace, Chore.WATCHDOG))
+
+    def spend_changed(self, run: RunRef) -> None:
+        self.queue_run(run)
+        self._queue(NamespaceKey(ANY, Chore.POLICIES))
+        if any(policy.spec.budgets for policy in self.policies.group(run.namespace)):
+            self._queue(NamespaceKey(run.namespace, Chore.POLICIES))
 
     def _template_changed(self, template: Template) -> None:
         namespace, name = template.meta.namespace, template.meta.name
@@ -194,9 +241,10 @@ class Cache:
         self._queue(NamespaceKey(namespace, Chore.LOCKS))
         for holder in stored.ledger.holders:
             self._queue(RunRef(namespace, holder.run, holder.uid))
-        # Their statuses name the holder.
+        # The statuses of those that wait for locks name the holder.
+        seated = {seat.uid for seat in stored.ledger.slots}
         for run in self.runs.group(namespace):
-            if run.status.ticket is not None:
+            if run.status.ticket is not None and (run.locks or run.meta.uid in seated):
                 self._queue(run.ref)
 
     def _read_warning(self, raw: Json) -> PodWarning | None:

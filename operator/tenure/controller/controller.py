@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from datetime import datetime
+from contextlib import suppress
+from datetime import datetime, timedelta
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential
 
@@ -22,20 +23,24 @@ from tenure.controller.log_keeper import LogKeeper
 from tenure.controller.metrics import Metrics
 from tenure.controller.namespaces import Namespaces
 from tenure.controller.notifier import Notifier
+from tenure.controller.policies import Policies, budget_gauge
 from tenure.controller.queue import Lane, Queue
 from tenure.controller.refusals import Refusals
 from tenure.controller.runs import Runs
 from tenure.controller.scribe import Scribe
 from tenure.controller.sweeper import Sweeper
+from tenure.controller.templates import Templates
 from tenure.journal.interface import JournalError
 from tenure.journal.store import Store
 from tenure.kube.client import ApiError, Client, NotFoundError
 from tenure.kube.resources import AGENT_POLICIES, RUNS, TEMPLATES
 from tenure.lifecycle.snapshot import Run
+from tenure.rules.pools import ANY
 
 log = logging.getLogger(__name__)
 
 _RELIST_SECONDS = 300
+_LOOK_FOR_UNSEEN_EVERY = timedelta(seconds=2)
 _LANE_WIDTH = 8
 _ERRAND_LANE_WIDTH = 32  # appends that arrive together share a commit
 
@@ -46,26 +51,32 @@ class Controller:
         self._clock = clock
         site = install.site
         self.queue = Queue[Key](self._make_pass, self._lane_of, clock)
-        self.cache = Cache(install.programs, site.home, self.queue.add)
+        self.cache = Cache(install.programs, site.home, self.queue.add, install.namespaces)
         self.metrics = Metrics(self.cache, self.queue.__len__, clock)
         self.announcer = Announcer(client, clock)
         self.notifier = Notifier(journal.outbox, site.config.channels, install.secrets, self.metrics.registry, clock)
         keys = Keys(client, site.home, clock)
         self.scribe = Scribe(journal, keys, client, self.cache, self.metrics, self.notifier, clock)
-        self.bookkeeper = Bookkeeper(journal.accounts, self.cache)
+        self.bookkeeper = Bookkeeper(journal.accounts, self.cache, binds_all=bool(site.config.budgets))
         self.archivist = Archivist(self.scribe, install.retention, lambda ref: self._send(ref, Errand.JOURNAL))
         self._log_keeper = LogKeeper(client, journal, install.log_tail_bytes)
         self._namespaces = Namespaces(client, self.cache, install.programs)
         self._locks = Locks(client, self.cache, self.metrics, clock)
+        self._templates = Templates(client, self.cache, clock)
         self._refusals = Refusals()
-        gatherer = Gatherer(client, self.cache, clock, self.scribe, self._log_keeper, self.bookkeeper, site)
+        gatherer = Gatherer(
+            client, self.cache, clock, self.scribe, self._log_keeper, self.bookkeeper, journal.spending, site
+        )
         applier = Applier(client, self.cache, self._namespaces)
         self._runs = Runs(gatherer, applier, self._refusals, self.announcer, self.metrics)
+        gauge = budget_gauge(self.metrics.registry)
+        self._policies = Policies(client, self.cache, journal.spending, site.config.budgets, gauge, clock)
         self._sweeper = Sweeper(applier, self.metrics, clock)
         self.ready = False
 
     async def start(self) -> None:
         await self._list_everything()
+        self.queue.add(NamespaceKey(ANY, Chore.POLICIES))
         self.queue.start()
         self.ready = True
         log.info("Ready")
@@ -74,6 +85,13 @@ class Controller:
         while True:
             await asyncio.sleep(_RELIST_SECONDS)
             await self._list_everything()
+
+    async def await_unseen_namespaces(self) -> None:
+        while self.cache.unseen:
+            await asyncio.sleep(_LOOK_FOR_UNSEEN_EVERY.total_seconds())
+            for namespace in sorted(self.cache.unseen) if self.ready else ():
+                with suppress(ApiError):
+                    await self.cache.refresh_namespace(self._client, namespace)
 
     async def _list_everything(self) -> None:
         retrying = AsyncRetrying(
@@ -88,12 +106,17 @@ class Controller:
                 await self.cache.refresh(self._client)
 
     async def _make_pass(self, key: Key) -> datetime | None:
+        namespace = key.run.namespace if isinstance(key, ErrandKey) else key.namespace
+        if namespace not in self.cache.scope:
+            return None
+        if namespace in self.cache.unseen:  # Its runs may be known before its policies are.
+            return self._clock() + _LOOK_FOR_UNSEEN_EVERY
         if isinstance(key, ErrandKey):
             await self._run_errand(key.run, key.errand)
             return None
         with self.metrics.pass_time.time():
             if isinstance(key, TemplateKey):
-                return None
+                return await self._templates.reconcile(key)
             if isinstance(key, NamespaceKey):
                 return await self._do_chore(key.namespace, key.chore)
             run = self.cache.runs.get(key.uid)
@@ -111,6 +134,7 @@ class Controller:
 
     async def _forget(self, ref: RunRef) -> datetime | None:
         self._refusals.forget(ref)
+        self._runs.gatherer.forget(ref)
         self._log_keeper.ask(ref, ())
         if self.cache.runs.get(ref.uid) is None:
             self.bookkeeper.forget(ref)
@@ -138,6 +162,8 @@ class Controller:
         match chore:
             case Chore.LOCKS:
                 return await self._locks.reconcile(namespace)
+            case Chore.POLICIES:
+                return await self._policies.reconcile(namespace)
             case Chore.WATCHDOG:
                 await self._namespaces.reconcile(namespace)
             case Chore.QUOTA:
