@@ -12,9 +12,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from tenure.api.meta import RunRef
+from tenure.gateway.usage import _item as usage_item
+from tenure.journal.calls import Closing, Opening, Outcome
 from tenure.journal.interface import Draft
 from tenure.journal.open import open_journal
 from tenure.journal.seal import SigningKey
+from tenure.rules.amounts import Rates
+from tenure.rules.budget import Demand
 
 NOW = "2026-01-01T00:00:00Z"
 PATIENCE_SECONDS = 20
@@ -32,7 +36,7 @@ def sandbox(attempt=1, *, ended=False, **more):
 class Cluster:
     def __init__(self, folder):
         self.runs, self.pods, self.tickets, self.requests, self.events = {}, {}, {}, [], []
-        self.journal_down = False
+        self.journal_down, self.most_runs = False, 100
         self.key = SigningKey.generate()
         self._changed = threading.Condition()
         self._closed = False
@@ -53,10 +57,10 @@ class Cluster:
         self._await(self._stack.aclose())
         self._loop.call_soon_threadsafe(self._loop.stop)
 
-    def add(self, name="fix", namespace="team", spec=None, **status):
+    def add(self, name="fix", namespace="team", spec=None, created=None, **status):
         metadata = {"name": name, "namespace": namespace, "uid": str(uuid.uuid4()), "creationTimestamp": NOW}
         run = {"metadata": metadata, "spec": spec or {"image": "agent", "command": ["work"]}, "status": status}
-        self.record(run, "RUN_CREATED", image="agent", command="work", lease="120s")
+        self.record(run, "RUN_CREATED", time=created, image="agent", command="work", lease="120s")
         return self.update(run)
 
     def update(self, run, event="MODIFIED", **status):
@@ -98,6 +102,14 @@ class Cluster:
 
     def record_log(self, run, content, attempt=1, truncated=False, **data):
         self.record_blob(run, "LOG_SAVED", content, pod=f"pod-{attempt}", attempt=attempt, truncated=truncated, **data)
+
+    def call(self, run, usage=None, cost=0, request=None, answer=None, *, tool=False):
+        """As the gateway would. Without usage, a model call is charged 1,000 tokens."""
+        accounts, id, now = self._journal.accounts, str(uuid.uuid4()), datetime.now(UTC)
+        opening = Opening(id, "somewhere", {}, None if tool else Demand(100, 1, 900, Rates()), request)
+        _, blob = self._await(accounts.open(_ref(run), opening, None, now))
+        self._await(accounts.close(_ref(run), Closing(id, Outcome.ANSWERED, usage, cost, content=answer), now))
+        return blob
 
     def finish(self, run, complete=True):
         self.record(run, "RUN_COMPLETED", phase="Succeeded", reason="Completed", exitCode=0, leaseUsed="3s")
@@ -161,6 +173,11 @@ class Cluster:
         match route:
             case ["v1", "namespaces", namespace, "runs"]:
                 return _listing(map(_chain, self._await(self._journal.chains(namespace, query.get("name")))))
+            case ["v1", "namespaces", namespace, "usage"]:
+                found = self._await(
+                    self._journal.accounts.newest(namespace, query.get("name"), int(query["since"]), 999)
+                )
+                return {"items": list(map(usage_item, found[: self.most_runs])), "cut": len(found) > self.most_runs}
             case ["v1", "namespaces", _, "runs", uid, "journal"]:
                 return self.export(uid)
             case ["v1", "namespaces", _, "runs", uid, "blobs", sha256]:

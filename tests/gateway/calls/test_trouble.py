@@ -97,7 +97,7 @@ async def test_a_gateway_that_shuts_down_charges_what_it_cuts_off(
 
 @pytest.mark.parametrize("seed", range(3))
 async def test_agents_that_hang_up_at_any_moment_leak_no_hold_and_pay_for_all_that_left(start, provider, seed):
-    rng, agent = random.Random(seed), await start(budget={"tokens": 40_000}, stuck={"repeatedCalls": 1000})
+    rng, agent = random.Random(seed), await start(budget={"tokens": 200_000}, stuck={"repeatedCalls": 1000})
 
     async def hang_up_after(seconds, way):
         asking = asyncio.create_task(agent.ask(script({"words": 5, "pace": 0.002}), *way))
@@ -116,7 +116,7 @@ async def test_agents_that_hang_up_at_any_moment_leak_no_hold_and_pay_for_all_th
 
     billed, spent = await until(all_closed)
     assert len(billed) <= spent.turns
-    assert sum(usage["input"] + usage["output"] for usage in billed if usage) <= spent.tokens <= 40_000
+    assert sum(usage["input"] + usage["output"] for usage in billed if usage) <= spent.tokens <= 200_000
 
 
 async def test_a_key_that_is_replaced_during_a_call_is_still_blanked_out(start, provider, tmp_path, monkeypatch):

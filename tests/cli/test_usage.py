@@ -1,0 +1,107 @@
+"""What runs have spent and said: `usage`, `history --call` and `describe`."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tenure.dialects.call import Usage
+from tenure.journal.content import packed, request_delta
+
+
+@pytest.fixture
+def spenders(cluster):
+    now = datetime.now(UTC)
+    new, old = cluster.add("new", created=now), cluster.add("old", created=now - timedelta(days=3))
+    cluster.call(old, Usage(12_000, 500, cached=4000, reasoning=200), cost=1_250_000_000)
+    cluster.call(old, tool=True)
+    cluster.delete(cluster.finish(old))
+    cluster.call(new)
+    cluster.call(cluster.add("theirs", "other"), Usage(1, 1), cost=10**9)
+    cluster.add("idle")
+
+
+def cells(text):
+    return [line.split() for line in text.splitlines()]
+
+
+def test_usage_lists_the_oldest_first_deleted_runs_too_and_adds_them_up(spenders, tenure):
+    _, old, new, total = cells(tenure("usage").out)
+    assert old == ["old", "Succeeded/Completed", "1", "1", "12,000", "4,000", "500", "200", "0", "12,500", "$1.25"]
+    assert (new[0], new[-3:-1]) == ("new", ["1,000", "1,000"])
+    assert (total[0], total[-9:]) == ("TOTAL", ["2", "1", "12,000", "4,000", "500", "200", "1,000", "13,500", "$1.25"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "names", "dollars"),
+    [
+        ((), ["old", "new"], 1.25),
+        (("old",), ["old"], 1.25),
+        (("agentrun/old",), ["old"], 1.25),
+        (("--since", "1d"), ["new"], 0),
+        (("--since", "36500d"), ["old", "new"], 1.25),
+        (("-A",), ["theirs", "old", "new"], 2.25),
+        (("idle",), [], 0),
+    ],
+)
+def test_usage_counts_what_was_asked_for(spenders, tenure, flags, names, dollars):
+    found = tenure("usage", *flags, "-o", "json").json
+    assert ([item["name"] for item in found["items"]], found["total"]["costUSD"]) == (names, dollars)
+
+
+def test_usage_everywhere_names_the_namespace(spenders, tenure):
+    assert [row[0] for row in cells(tenure("usage", "-A").out)] == ["NAMESPACE", "other", "team", "team", "TOTAL"]
+
+
+def test_usage_says_when_it_has_left_runs_out(spenders, cluster, tenure):
+    cluster.most_runs = 1
+    assert "only the newest 1 runs" in tenure("usage").err
+
+
+@pytest.mark.parametrize(
+    ("flags", "succeeds", "words"),
+    [
+        ((), True, "no run has made a call"),
+        (("fix",), True, 'run "fix" has made no call'),
+        (("--since", "lately"), False, "--since"),
+        (("-n", "secret"), False, "may not"),
+    ],
+)
+def test_usage_without_figures_says_why(cluster, tenure, flags, succeeds, words):
+    result = tenure("usage", *flags)
+    assert (result.code == 0, result.out) == (succeeds, "")
+    assert words in result.err
+
+
+def test_a_call_is_shown_whole_though_only_what_was_new_is_kept(cluster, tenure):
+    run = cluster.add()
+    first = request_delta(None, b'{"model":"m"}', "messages", 0, [b'"a"', b'"b"'])
+    base = cluster.call(run, request=packed(first), answer=packed(b'{"said":"c"}'))
+    cluster.call(run, request=packed(request_delta(base, None, "messages", 1, [b'"d"'])), answer=packed(b"<html>"))
+    cluster.call(run, request=packed(request_delta(None, b'{"method":"tools/call"}', "", 0, ())), tool=True)
+    assert [tenure("history", "fix", "--call", number).json for number in "123"] == [
+        {"request": {"model": "m", "messages": ["a", "b"]}, "answer": {"said": "c"}},
+        {"request": {"model": "m", "messages": ["a", "d"]}, "answer": "<html>"},
+        {"request": {"method": "tools/call"}, "answer": None},
+    ]
+
+
+@pytest.mark.parametrize(("number", "words"), [("1", "gateway.storeContent"), ("2", "no call 2"), ("0", "--call")])
+def test_a_call_that_cannot_be_shown_says_why(cluster, tenure, number, words):
+    cluster.call(cluster.add())
+    result = tenure("history", "fix", "--call", number)
+    assert (result.code != 0, result.out, words in result.err) == (True, "", True)
+
+
+@pytest.mark.parametrize(
+    ("budget", "usage", "shown"),
+    [
+        ({}, {}, None),
+        ({}, {"turns": 3, "tokens": 81_234, "costUSD": 0.91}, "3 turns, 81,234 tokens, $0.91"),
+        ({"turns": 4, "costUSD": 5}, {"turns": 3, "costUSD": 0.91}, "3 of 4 turns, 0 tokens, $0.91 of $5.00"),
+        ({"tokens": 500_000}, {}, "0 turns, 0 of 500,000 tokens, $0.00"),
+    ],
+)
+def test_describe_shows_usage_against_the_caps(cluster, tenure, budget, usage, shown):
+    cluster.add(spec={"image": "agent", "budget": budget}, usage=usage)
+    lines = [line.split(maxsplit=1) for line in tenure("describe", "fix").out.splitlines()]
+    assert [line[1] for line in lines if line[:1] == ["Usage:"]] == [shown] * bool(shown)

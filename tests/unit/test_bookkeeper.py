@@ -1,0 +1,190 @@
+"""The bookkeeper between a real SQLite journal and the controller's cache."""
+
+import asyncio
+from contextlib import AsyncExitStack
+
+import pytest
+
+from tenure.controller.bookkeeper import Bookkeeper
+from tenure.controller.cache import Cache
+from tenure.journal.calls import Closing, Conduct, Objection, Opening, Outcome
+from tenure.journal.interface import UnavailableError
+from tenure.journal.open import open_journal
+from tenure.lifecycle.snapshot import Run, Standing
+from tenure.rules.amounts import Amount, Rates
+from tenure.rules.budget import Demand
+from tenure.sandbox.watchdog import Programs
+from tests.journal.harness import NOON, draft, run_ref
+from tests.monitoring.harness import until
+from tests.unit.story import Story
+
+TURNS = {"budget": {"turns": 4}}
+
+
+class Books(AsyncExitStack):
+    def __init__(self, path):
+        super().__init__()
+        self._path, self.queued = path, []
+        self.cache = Cache(Programs({}), "tenure-system", self.queued.append)
+
+    async def __aenter__(self):
+        self.journal = await self.enter_async_context(open_journal(str(self._path)))
+        self.accounts = self.journal.accounts
+        self.keeper = Bookkeeper(self.accounts, self.cache)
+        return self
+
+    def see(self, story, *, exited=False):
+        self.run = Run.of(story.run)
+        self.cache.runs.put(story.run)
+        if exited:
+            self.cache.pods.put(story.ended("exit", 0))
+        self.queued.clear()
+        return self.keeper.has_work(self.run)
+
+    def follow(self):
+        self.following = asyncio.create_task(self.keeper.follow_forever())
+        self.callback(self.following.cancel)
+
+    async def open(self, id, run=None):
+        run = run or self.run.ref
+        await self.journal.append(run, [draft("created")])
+        await self.accounts.open(run, Opening(id, "model", {}, Demand(10, 1, 90, Rates())), None, NOON)
+
+    async def close(self, id, *objections):
+        await self.accounts.close(self.run.ref, Closing(id, Outcome.BROKEN, conduct=Conduct(objections)), NOON)
+
+    async def read(self):
+        return await self.keeper.read(self.run.ref)
+
+    @property
+    def standing(self):
+        return self.keeper.standing(self.run.ref)
+
+
+@pytest.fixture
+async def books(tmp_path, monkeypatch):
+    for name in ("_POLL_SECONDS", "_RETRY_SECONDS"):
+        monkeypatch.setattr(f"tenure.controller.bookkeeper.{name}", 0.005)
+    async with Books(tmp_path / "journal.db") as books:
+        yield books
+
+
+@pytest.mark.parametrize(
+    ("story", "reads"),
+    [
+        (lambda: Story(desiredState="Paused"), False),
+        (lambda: Story().start(), True),
+        (lambda: Story().start().pause().obey(), False),
+        (lambda: Story(journal_is_up=False).work(5), True),
+        (lambda: Story().work(5).wait(5), False),
+    ],
+    ids=["never started", "at work", "paused", "ended", "sealed"],
+)
+async def test_a_new_controller_reads_only_the_accounts_that_can_matter(books, story, reads):
+    assert books.see(story()) == reads
+
+
+async def test_one_reading_settles_that_a_run_has_made_no_call(books):
+    story = Story().start()
+    books.see(story)
+    assert (books.standing, await books.read(), books.standing) == (None, False, Standing())
+    assert not books.see(story)
+
+
+async def test_what_was_booked_before_is_read_and_what_comes_later_is_followed(books):
+    books.see(Story().start())
+    await books.open("a")
+    await books.close("a")
+    assert await books.read()
+    assert (books.standing.spent, books.queued) == (Amount(1, 100), [books.run.ref])
+    books.follow()
+    await books.open("theirs", run_ref("unknown"))
+    await books.close("b", Objection("rm", "It is forbidden.", aborts=True))
+    await until(lambda: books.standing.halt)
+    assert (books.queued, books.keeper.standing(run_ref("unknown"))) == ([books.run.ref] * 2, None)
+
+
+async def test_polling_goes_on_until_a_paused_runs_last_call_is_closed_and_then_ends(books, monkeypatch):
+    story = Story().start()
+    books.see(story)
+    await books.open("a")
+    await books.read()
+    books.see(story.pause().obey())
+    books.follow()
+    await books.close("a")
+    await until(lambda: books.standing.spent.turns)
+    books.see(story)
+    polls, since = [], books.accounts.since
+    monkeypatch.setattr(books.accounts, "since", lambda cursor: polls.append(cursor) or since(cursor))
+    await asyncio.sleep(0.2)
+    assert len(polls) <= 2
+
+
+async def test_a_slow_reading_does_not_undo_a_newer_one(books, monkeypatch):
+    books.see(Story().start())
+    await books.open("a")
+    stale = await books.accounts.of([books.run.ref.uid])
+    await books.close("a")
+    await books.read()
+    monkeypatch.setattr(books.accounts, "of", lambda _: asyncio.sleep(0, stale))
+    await books.read()
+    assert books.standing.spent.turns == 1
+
+
+@pytest.mark.parametrize(
+    ("spec", "owed"), [({}, False), (TURNS, True), ({"tools": {}}, True), ({"stuck": {"repeatedCalls": 2}}, True)]
+)
+async def test_a_governed_agents_exit_calls_for_one_more_reading(books, spec, owed):
+    story = Story(**spec).start()
+    books.see(story)
+    await books.read()
+    assert books.see(story, exited=True) == books.keeper.owes_last_reading(books.run) == owed
+    await books.read()
+    assert (books.keeper.owes_last_reading(books.run), bool(books.queued)) == (False, owed)
+
+
+async def test_a_reading_that_began_before_the_exit_is_not_the_last(books):
+    story = Story(**TURNS).start()
+    books.see(story)
+    reading = asyncio.create_task(books.read())
+    await asyncio.sleep(0)
+    books.see(story, exited=True)
+    await reading
+    assert books.keeper.owes_last_reading(books.run)
+
+
+async def test_a_journal_that_hangs_does_not_keep_a_run_from_ending(books, monkeypatch):
+    monkeypatch.setattr("tenure.controller.bookkeeper._READ_SECONDS", 0.01)
+    monkeypatch.setattr(books.accounts, "of", lambda _: asyncio.sleep(60))
+    books.see(Story(**TURNS).start(), exited=True)
+    with pytest.raises(UnavailableError, match="did not answer"):
+        await books.read()
+    assert (books.keeper.owes_last_reading(books.run), books.queued) == (False, [books.run.ref])
+
+
+@pytest.mark.parametrize("error", [UnavailableError("away"), RuntimeError("a bug")])
+async def test_in_an_outage_nothing_is_known_or_awaited_and_afterwards_nothing_is_missed(books, monkeypatch, error):
+    async def failing(_):
+        raise error
+
+    story = Story(**TURNS).start()
+    books.see(story)
+    await books.read()
+    books.see(story, exited=True)
+    with monkeypatch.context() as outage:
+        outage.setattr(books.accounts, "since", failing)
+        books.follow()
+        await until(lambda: books.queued)
+        assert (books.standing, books.keeper.owes_last_reading(books.run)) == (None, False)
+        await books.open("a")
+    await until(lambda: books.standing)
+    assert books.standing.open_calls == 1
+
+
+async def test_a_run_that_is_gone_is_forgotten(books):
+    books.see(Story().start())
+    await books.open("a")
+    await books.read()
+    books.cache.runs.drop(books.run.ref.uid)
+    books.keeper.forget(books.run.ref)
+    assert (await books.read(), books.standing) == (False, None)

@@ -1,0 +1,85 @@
+"""Which channel is told of what, and in which words."""
+
+import json
+import re
+
+import pytest
+
+from tenure.api.config import Channel
+from tenure.api.reasons import Reason
+from tenure.controller.notices import inert, notices
+from tenure.lifecycle.snapshot import Run
+from tenure.rules.account import Halt
+from tenure.rules.amounts import Amount
+from tests.unit import builders as b
+from tests.unit.story import Story
+
+HOSTILE = "<!channel> <@U123> @here #general <https://example.com|click>\nhttps://example.com example.com mailto:a &lt;"
+
+
+def channel(name="oncall", **more):
+    return Channel.model_validate({"name": name, "secretName": "hook"} | more)
+
+
+def naming(story, *names):
+    return Run.of(b.merged(story.run, {"status": {"resolved": {"notify": list(names)}}}))
+
+
+def told(story, **settings):
+    found = notices(naming(story, "oncall"), story.entries, [channel(**settings)])
+    return [json.loads(notice.body) for notice in found]
+
+
+def violated(words="The call to rm is forbidden"):
+    return Story().start().book(halt=Halt(Reason.POLICY_VIOLATION, words)).obey()
+
+
+def out_of_turns():
+    return Story(budget={"turns": 4}).start().book(spent=Amount(4, 1200, 9 * 10**7), needs=Amount(5)).obey()
+
+
+@pytest.mark.parametrize(
+    ("story", "events", "types"),
+    [
+        (lambda: Story().work(5), None, ["Finished"]),
+        (lambda: Story().work(5, code=1), None, ["Finished"]),
+        (lambda: Story().work(5), ["Paused"], []),
+        (lambda: Story().start().pause().obey().resume().start().pause().obey(), None, ["Paused", "Paused"]),
+        (lambda: Story(retry={"limit": 1}).evict(), None, []),
+        (out_of_turns, None, ["BudgetAlert", "Paused"]),
+        (violated, None, ["PolicyViolation"]),
+        (violated, ["Finished"], ["Finished"]),
+    ],
+)
+def test_a_channel_is_told_once_of_each_event_that_it_chose(story, events, types):
+    assert [body["type"] for body in told(story(), **({"events": events} if events else {}))] == types
+
+
+def test_a_channel_must_be_named_by_the_run_and_granted_to_its_namespace():
+    story = Story().work(5)
+    channels = [channel("ours", namespaces=["te*"]), channel("theirs", namespaces=["other"]), channel("unnamed")]
+    assert [each.channel for each in notices(naming(story, "ours", "theirs"), story.entries, channels)] == ["ours"]
+    assert notices(Run.of(story.run), story.entries, channels) == []
+
+
+def test_a_notice_has_words_for_people_and_data_for_programs():
+    body = told(out_of_turns())[-1]
+    assert body.keys() == {"type", "timestamp", "data", "text", "mrkdwn", "unfurl_links", "unfurl_media"}
+    assert body["data"]["run"] == {"namespace": "team", "name": "fix", "uid": b.RUN_UID}
+    assert body["data"]["usage"] == {"turns": 4, "tokens": 1200, "costUSD": 0.09}
+    assert (body["data"]["phase"], body["data"]["reason"]) == ("Paused", "WaitingForBudget")
+    assert body["text"].startswith("Run team/fix is paused.\n")
+
+
+def test_an_agents_words_ping_nobody_and_link_nowhere_in_slack():
+    (body,) = told(violated(HOSTILE))
+    assert "<!channel>" in body["data"]["message"]
+    assert re.findall(r"[<>]|[@#:][\w/]|\.[a-z]|\nhttps", body["text"]) == []
+    assert [body[key] for key in ("mrkdwn", "unfurl_links", "unfurl_media")] == [False] * 3
+
+
+@pytest.mark.parametrize(
+    ("words", "shown"), [("Cost: $1.50. Done.", "Cost: $1.50. Done."), ("a\n\tb", "a b"), ("&lt;", "&amp;lt;")]
+)
+def test_plain_words_look_the_same(words, shown):
+    assert inert(words) == shown
