@@ -30,11 +30,23 @@ FIRING = {
         'tenure_journals_sealed_total{complete="true"}': "0+1x120",
     },
     "TenureJournalFailing": {"tenure_journal_errors_total": RISING_WHILE_ILL},
-    "TenureJournalBehind": {"tenure_journal_owed_entries": gauge(0, 3)},
+    "TenureJournalBehind": {"tenure_journal_overdue_runs": gauge(0, 3), "tenure_journal_owed_entries": "3x120"},
     "TenureJournalAlmostFull": {"tenure_journal_size_bytes": gauge(70, 90), "tenure_journal_limit_bytes": "100x120"},
     "TenureSpansNotDelivered": {
         "tenure_span_export_failures_total": RISING_WHILE_ILL,
         "tenure_spans_exported_total": "0+1x29 29x29 30+1x60",
+    },
+    "TenurePolicyViolation": {
+        'tenure_tool_objections_total{action="Abort"}': ONCE_AT_55,
+        'tenure_tool_objections_total{action="Deny"}': "0+1x120",
+    },
+    "TenureReservationOverrun": {
+        'tenure_gateway_overruns_total{upstream="local"}': ONCE_AT_55,
+        'tenure_gateway_overruns_total{upstream="openai"}': "0x120",
+    },
+    "TenureNoticesAbandoned": {
+        'tenure_notifications_total{channel="oncall", result="abandoned"}': ONCE_AT_55,
+        'tenure_notifications_total{channel="oncall", result="retried"}': "0+1x120",
     },
 }
 

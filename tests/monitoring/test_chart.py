@@ -10,18 +10,17 @@ def test_nothing_needs_the_prometheus_operator_unless_asked_for():
     assert sorted(added) == ["ConfigMap", "PrometheusRule", "ServiceMonitor"]
 
 
-def test_the_monitor_finds_one_port():
+def test_the_monitor_finds_the_controller_and_the_gateway_once_each():
     monitor = rendered("ServiceMonitor")["spec"]
-    (endpoint,) = monitor["endpoints"]
     found = [
         (service["metadata"]["name"], port["name"])
         for service in render()
         if service["kind"] == "Service"
         and service["metadata"]["labels"].items() >= monitor["selector"]["matchLabels"].items()
         for port in service["spec"]["ports"]
-        if port["name"] == endpoint["port"]
+        if port["name"] in [endpoint["port"] for endpoint in monitor["endpoints"]]
     ]
-    assert found == [("tenure", "metrics")]
+    assert found == [("tenure", "metrics"), ("tenure", "gateway-metrics")]
 
 
 @pytest.mark.parametrize("kind", ["ServiceMonitor", "PrometheusRule", "ConfigMap"])

@@ -1,4 +1,4 @@
-"""Every query of the dashboard and the rules, on a real Prometheus that scrapes the controller's real registry."""
+"""Every query of the dashboard and the rules, on a real Prometheus that scrapes the programs' real registries."""
 
 import contextlib
 import json
@@ -14,7 +14,13 @@ import pytest
 import yaml
 from prometheus_client import Histogram, start_http_server
 
+from tenure.api.config import Channel
+from tenure.controller.notifier import Notifier
 from tenure.controller.spans import SpanFeed
+from tenure.dialects.call import Usage
+from tenure.gateway.metrics import Metrics as GatewayMetrics
+from tenure.journal.calls import Outcome
+from tenure.rules.amounts import Amount
 from tests.monitoring.harness import CHART, alerts, free_port, rendered
 from tests.unit.test_metrics import metrics_of
 
@@ -33,27 +39,32 @@ def selectors(query):
     return re.findall(r"tenure_\w+(?:\{.*?\})?", query)
 
 
-def busy_registry():
-    """The controller's metrics, and a function that moves those that a rate or a quantile needs to move."""
-    metrics = metrics_of()
+def busy_registries():
+    """The controller's and the gateway's, and a function that moves what a rate or a quantile needs to move."""
+    metrics, gateway = metrics_of(), GatewayMetrics()
     SpanFeed(None, metrics.registry)
+    Notifier(None, [Channel(name="oncall", secret_name="hook")], None, metrics.registry, None)
+    gateway.expect(["openai"])
 
     def work():
         metrics.refusals.labels("CreatePod").inc()
         metrics._finished.labels("Succeeded", "Completed").inc()
-        for metric in vars(metrics).values():
+        gateway.count_call("team", "openai", Outcome.ANSWERED)
+        gateway.count_charge("team", "openai", Amount(1, 30, 1000), Usage(20, 10))
+        gateway.refusals.labels("BudgetExceeded").inc()
+        for metric in (*vars(metrics).values(), *vars(gateway).values()):
             if isinstance(metric, Histogram):
                 metric.observe(0.4)
 
-    return metrics.registry, work
+    return (metrics.registry, gateway.registry), work
 
 
 @pytest.fixture(scope="module")
 def ask(tmp_path_factory):
     folder = tmp_path_factory.mktemp("prometheus")
-    registry, work = busy_registry()
-    target, _ = start_http_server(0, "127.0.0.1", registry)
-    job = {"job_name": "tenure", "static_configs": [{"targets": [f"127.0.0.1:{target.server_port}"]}]}
+    registries, work = busy_registries()
+    targets = [start_http_server(0, "127.0.0.1", registry)[0] for registry in registries]
+    job = {"job_name": "tenure", "static_configs": [{"targets": [f"127.0.0.1:{each.server_port}" for each in targets]}]}
     config = {"global": {"scrape_interval": "200ms"}, "rule_files": ["rules.yaml"], "scrape_configs": [job]}
     (folder / "prometheus.yaml").write_text(yaml.safe_dump(config))
     (folder / "rules.yaml").write_text(yaml.safe_dump(rendered("PrometheusRule")["spec"]))
@@ -67,7 +78,8 @@ def ask(tmp_path_factory):
 
     def has_seen_work():
         with contextlib.suppress(urllib.error.URLError):
-            return ask("changes(tenure_pass_duration_seconds_count[1m]) >= 2")
+            counts = ("tenure_pass_duration_seconds_count", "tenure_gateway_overhead_seconds_count")
+            return all(ask(f"changes({count}[1m]) >= 2") for count in counts)
 
     flags = [
         "--config.file=prometheus.yaml",
@@ -87,8 +99,9 @@ def ask(tmp_path_factory):
             yield ask
         finally:
             prometheus.kill()
-            target.shutdown()
-            target.server_close()
+            for target in targets:
+                target.shutdown()
+                target.server_close()
 
 
 def test_the_headline_metrics_lead_the_dashboard():
@@ -105,7 +118,7 @@ def test_a_panel_has_data(ask, title):
     assert not any(map(math.isnan, values))
 
 
-def test_the_rules_read_series_that_exist_and_a_healthy_controller_trips_none(ask):
+def test_the_rules_read_series_that_exist_and_a_healthy_install_trips_none(ask):
     queries = {alert: rule["expr"] for alert, rule in alerts().items()}
     assert [name for query in queries.values() for name in selectors(query) if not ask(name)] == []
     assert [alert for alert, query in queries.items() if ask(query)] == []
@@ -113,5 +126,6 @@ def test_the_rules_read_series_that_exist_and_a_healthy_controller_trips_none(as
 
 def test_every_metric_is_documented():
     page = (CHART.parents[1] / "docs" / "monitoring.md").read_text()
-    names = {family.name for family in busy_registry()[0].collect() if family.name.startswith("tenure_")}
+    families = [family for registry in busy_registries()[0] for family in registry.collect()]
+    names = {family.name for family in families if family.name.startswith("tenure_")}
     assert [name for name in names if f"`{name}" not in page] == []

@@ -68,12 +68,12 @@ groups:
             PostgreSQL server.
 
       - alert: TenureJournalBehind
-        expr: max(tenure_journal_owed_entries) > 0
+        expr: max(tenure_journal_overdue_runs) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: Entries have been owed to the journal for 15 minutes.
-          description: "{{ $value }} entries wait in the status of their runs. Check whether the store is slow or full."
+          summary: Entries have been overdue at the journal for 15 minutes.
+          description: "{{ $value }} runs have waited for over a minute. Check whether the store is slow or full."
 
       - alert: TenureJournalAlmostFull
         expr: max(tenure_journal_size_bytes / (tenure_journal_limit_bytes > 0)) > 0.8
@@ -94,3 +94,28 @@ groups:
           description: >-
             Entries wait in the journal until it does, or until they expire. The controller's log has the receiver's
             answer; check it against otel.env.
+
+      - alert: TenurePolicyViolation
+        expr: sum(increase(tenure_tool_objections_total{action="Abort"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: An agent tried a tool call that its rules forbid.
+          description: >-
+            The call was stopped, and the run with it. Look in `tenure list -A` for the reason PolicyViolation;
+            `tenure history` names the tool and the rule.
+
+      - alert: TenureReservationOverrun
+        expr: sum by (upstream) (increase(tenure_gateway_overruns_total[15m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A call to {{ $labels.upstream }} used more than was reserved for it.
+          description: >-
+            Runs on this upstream can pass their caps. The gateway's log names the run. Check that the upstream obeys
+            the output limit in its limitField, and that it adds no prompt of its own.
+
+      - alert: TenureNoticesAbandoned
+        expr: sum by (channel) (increase(tenure_notifications_total{result="abandoned"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A notice for channel {{ $labels.channel }} was given up.
+          description: The controller's log has the run and the receiver's answer; check the channel's URL and Secret.
