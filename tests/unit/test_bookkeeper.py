@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
+from tenure.api.meta import RunRef
 from tenure.controller.bookkeeper import Bookkeeper
 from tenure.controller.cache import Cache
 from tenure.journal.calls import Closing, Conduct, Objection, Opening, Outcome
@@ -25,13 +26,17 @@ class Books(AsyncExitStack):
     def __init__(self, path):
         super().__init__()
         self._path, self.queued = path, []
-        self.cache = Cache(Programs({}), "tenure-system", self.queued.append)
+        self.cache = Cache(Programs({}), "tenure-system", self._queue)
 
     async def __aenter__(self):
         self.journal = await self.enter_async_context(open_journal(str(self._path)))
         self.accounts = self.journal.accounts
         self.keeper = Bookkeeper(self.accounts, self.cache)
         return self
+
+    def _queue(self, key):
+        if isinstance(key, RunRef):
+            self.queued.append(key)
 
     def see(self, story, *, exited=False):
         self.run = Run.of(story.run)
