@@ -37,7 +37,7 @@ unit: $(VENV) ## Run the tests that need no Kubernetes
 	hack/env pytest -m "not cluster and not integration" -n 2
 
 integration: $(VENV) ## Run the tests on an API server and etcd of their own, without pods
-	@hack/tools etcd git helm kube-apiserver musl-gcc postgres tini
+	@hack/tools etcd git helm kube-apiserver kubectl musl-gcc postgres tini
 	hack/env pytest tests/integration
 
 e2e: $(VENV) up ## Run the tests on the cluster
@@ -58,8 +58,9 @@ lint: $(VENV) ## Check style, types, imports, the scripts and the chart
 	hack/env shellcheck --external-sources --check-sourced --source-path hack $(SCRIPTS)
 	hack/env helm lint --strict charts/tenure
 
-generate: $(VENV) ## Write the CRDs, and the chart's copy, from the models
+generate: $(VENV) ## Write the CRDs, the chart's copy and the JSON Schemas from the models
 	hack/env python -m tenure.api.crd crds charts/tenure/templates
+	hack/env python -m tenure.api.json_schema schemas
 
 verify: $(VENV) ## Fail if generated files are out of date
 	hack/verify-generated

@@ -29,6 +29,7 @@ COMMANDS = {
     "export": "Print a run's journal as JSON Lines.",
     "verify": "Prove that an export is unaltered.",
     "keys": "Print the public keys that verify exports.",
+    "lint": "Check manifests, with no cluster.",
     "completion": "Print a script for shell completion.",
 }
 

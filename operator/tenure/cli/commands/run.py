@@ -20,10 +20,11 @@ from tenure.cli.relay import follow_sandboxes
 from tenure.cli.runs import Run
 from tenure.cli.session import Session, pass_session
 from tenure.cli.watch import RunWatch
-from tenure.kube.resources import RUNS
+from tenure.kube.resources import RUNS, TEMPLATES
 from tenure.kube.user import Json, RequestError
 
 _AGENT_COMMAND = "tenure.command"
+_MAX_PREFIX_LENGTH = 57  # of a generated name
 _EXITS: dict[str, Exit] = {
     Reason.LEASE_EXPIRED: Exit.OUT_OF_TIME,
     Reason.ATTEMPT_TIMEOUT: Exit.OUT_OF_TIME,
@@ -58,6 +59,7 @@ def _pair(text: str) -> tuple[str, str]:
 @click.command("run", cls=_WithAgentCommand)
 @click.argument("name", required=False, type=run_name)
 @click.option("-f", "--filename", "file", type=click.File("rb"), help="A manifest of one AgentRun, or - for stdin.")
+@click.option("--template", metavar="NAME", help="An AgentTemplate to start from. The other options override it.")
 @click.option("--image", help="The agent's image.")
 @click.option("--lease", metavar="DURATION", help="Working time, such as 90s or 1h30m. Default: 120s.")
 @click.option("--grace", metavar="DURATION", help="From SIGTERM to SIGKILL. Default: 400ms.")
@@ -86,10 +88,14 @@ def command(
 
     \b
       tenure run -f run.yaml
+      tenure run --template fixer --goal "Fix the tests"
       tenure run fix --image my-agent:1.2 --lease 10m --goal "Fix the tests" -- python agent.py
     """
     context = click.get_current_context()
     manifest = _manifest(file, _spec(context.meta[_AGENT_COMMAND], **settings))
+    if template := settings["template"]:
+        manifest["metadata"] = {} if name else {"generateName": f"{template[:_MAX_PREFIX_LENGTH].rstrip('.-')}-"}
+        _fit_to_template(session, manifest["spec"])
     run = _create(session, manifest, name, dict(labels))
     if not detach:
         run = _follow(session, run, with_output=not as_json)
@@ -102,6 +108,7 @@ def command(
 
 def _spec(
     command: list[str],
+    template: str | None,
     image: str | None,
     lease: str | None,
     grace: str | None,
@@ -112,6 +119,7 @@ def _spec(
     ttl: str | None,
 ) -> Json:
     spec = {
+        "template": template,
         "image": image,
         "command": [_literal(word) for word in command],
         "goal": goal,
@@ -138,9 +146,28 @@ def _manifest(file: BinaryIO | None, spec: Json) -> Json:
         raise click.UsageError("with -f, the image, command and other settings belong in the file")
     if file:
         return read_manifest(file.read(MAX_BYTES + 1), getattr(file, "name", "<stdin>"))
-    if "image" not in spec or "command" not in spec:
-        raise click.UsageError("give -f FILE, or --image IMAGE and a command after --")
+    if "template" not in spec and ("image" not in spec or "command" not in spec):
+        raise click.UsageError("give -f FILE, --template NAME, or --image IMAGE and a command after --")
     return {"apiVersion": names.API_VERSION, "kind": names.RUN_KIND, "metadata": {}, "spec": spec}
+
+
+def _fit_to_template(session: Session, spec: Json) -> None:
+    """A run's list replaces its template's, but one --env is not meant to drop the template's other variables."""
+    name = spec["template"]
+    template = session.api.find(TEMPLATES.path(session.namespace, name))
+    if template is None:
+        raise CommandError(
+            f'there is no template "{name}" in namespace "{session.namespace}"; see `kubectl get atemplate`'
+        )
+    inherited = template["spec"]["run"]
+    for field in ("env", "locks"):
+        if field in spec:
+            spec[field] = list({each["name"]: each for each in (*inherited.get(field, ()), *spec[field])}.values())
+    if "artifacts" in spec:
+        paths = (*inherited.get("artifacts", {}).get("paths", ()), *spec["artifacts"]["paths"])
+        spec["artifacts"]["paths"] = list(dict.fromkeys(paths))
+    if "command" in spec and "args" in inherited:
+        spec["args"] = []  # they belong to the template's command
 
 
 def _create(session: Session, manifest: Json, name: str | None, labels: dict[str, str]) -> Run:

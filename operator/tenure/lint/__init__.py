@@ -1,0 +1,1 @@
+"""Checks manifests as the API server and the controller would, with no cluster."""

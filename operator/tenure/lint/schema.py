@@ -1,0 +1,131 @@
+"""Checks one object against its CRD's own schema and rules."""
+
+import difflib
+import functools
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import re2
+from jsonschema import Draft7Validator, ValidationError, validators
+from jsonschema.protocols import Validator
+
+from tenure.api.json_schema import json_schema
+from tenure.api.model import Json
+from tenure.lint import cel
+
+_RULES = "x-kubernetes-validations"
+_DEMANDS = {
+    "minimum": "must be greater than or equal to {}",
+    "maximum": "must be less than or equal to {}",
+    "minLength": "must have at least {} characters",
+    "maxLength": "may have at most {} characters",
+    "minItems": "must have at least {} items",
+    "maxItems": "may have at most {} items",
+    "maxProperties": "may have at most {} keys",
+}
+_TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", float: "number"}
+
+
+class Fault(NamedTuple):
+    field: str
+    cause: str
+
+
+def without_nulls(value: Any, schema: Json) -> Any:
+    """The API server drops a known field that is null."""
+    if isinstance(value, list):
+        return [without_nulls(each, schema.get("items", {})) for each in value]
+    if not isinstance(value, dict):
+        return value
+    fields = {key: schema.get("properties", {}).get(key) or schema.get("additionalProperties") for key in value}
+    return {
+        key: without_nulls(each, fields[key] or {})
+        for key, each in value.items()
+        if each is not None or not fields[key]
+    }
+
+
+def admit(kind: str, manifest: Json) -> tuple[Json, list[Fault]]:
+    """The object as the API server would store it, and why it would not."""
+    schema, validator = _validator(kind)
+    stored = without_nulls(manifest, schema)
+    errors = list(validator.iter_errors(stored))
+    # A rule cannot be evaluated on a value of the wrong shape.
+    misshapen = [tuple(each.path) for each in errors if each.validator in ("type", "required")]
+    faults = [
+        Fault(_path(error.path), _cause(error))
+        for error in errors
+        if error.validator != _RULES or not any(path[: len(error.path)] == tuple(error.path) for path in misshapen)
+    ]
+    metadata = stored.get("metadata")
+    if isinstance(metadata, dict) and not {"name", "generateName"} & metadata.keys():
+        faults.insert(0, Fault("metadata.name", "is required"))
+    return stored, faults
+
+
+@functools.cache
+def _validator(kind: str) -> tuple[Json, Validator]:
+    keywords = {
+        "pattern": _pattern,
+        "required": _required,
+        "additionalProperties": _additional_properties,
+        "x-kubernetes-list-map-keys": _unique_keys,
+        _RULES: _rules,
+    }
+    schema = json_schema(kind)
+    return schema, validators.extend(Draft7Validator, keywords)(schema)  # type: ignore[no-untyped-call]
+
+
+def _pattern(_: Validator, pattern: str, value: Any, _schema: Json) -> Iterator[ValidationError]:
+    # Go's dialect. In Python's, $ also matches before a last newline.
+    if isinstance(value, str) and not re2.search(pattern, value):
+        yield ValidationError(f"{value[:80]!r} should match {pattern}")
+
+
+def _required(_: Validator, fields: list[str], value: Any, _schema: Json) -> Iterator[ValidationError]:
+    if isinstance(value, dict):
+        yield from (ValidationError("is required", path=[field]) for field in fields if field not in value)
+
+
+def _additional_properties(validator: Any, others: Any, value: Any, schema: Json) -> Iterator[ValidationError]:
+    known = schema.get("properties", {})
+    for key in value if isinstance(value, dict) else ():
+        if others:
+            yield from validator.descend(value[key], others, path=key)
+        elif key not in known:
+            hint = "".join(f"; did you mean {each}?" for each in difflib.get_close_matches(key, known, n=1))
+            yield ValidationError(f"unknown field{hint}", path=[key])
+
+
+def _unique_keys(_: Validator, keys: list[str], value: Any, _schema: Json) -> Iterator[ValidationError]:
+    seen = set()
+    for index, item in enumerate(value) if isinstance(value, list) else ():
+        if isinstance(item, dict):
+            if (identity := ", ".join(f"{key} {item.get(key)!r}" for key in keys)) in seen:
+                yield ValidationError(f"duplicate of an earlier item with {identity}", path=[index])
+            seen.add(identity)
+
+
+def _rules(_: Validator, rules: list[Json], value: Any, _schema: Json) -> Iterator[ValidationError]:
+    for rule in rules:
+        if not cel.holds(rule["rule"], value):
+            yield ValidationError(rule["message"], path=rule.get("fieldPath", "").split(".")[1:])
+
+
+def _path(steps: Iterable[str | int]) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).removeprefix(".")
+
+
+def _cause(error: ValidationError) -> str:
+    """jsonschema's own messages quote the whole value, which may be a prompt."""
+    demand: Any = error.validator_value
+    if error.validator == "enum":
+        return f"supported values: {', '.join(demand)}"
+    if error.validator == "type":
+        wanted = [demand] if isinstance(demand, str) else demand
+        found = _TYPES.get(type(error.instance), "null")
+        hint = "; put it in quotes" if wanted == ["string"] and found in ("boolean", "integer", "number") else ""
+        if found == "string" and wanted in (["number"], ["integer"]):
+            hint = "; write it without quotes or a unit"
+        return f"must be of type {' or '.join(wanted)}, not {found}{hint}"
+    return _DEMANDS[str(error.validator)].format(demand) if error.validator in _DEMANDS else error.message
