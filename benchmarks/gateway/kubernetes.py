@@ -1,4 +1,4 @@
-"""In place of an API server: runs that are at work, and their pods. A pod's token is its run's name.
+"""In place of an API server: runs that are at work, their pods, and nothing else. A pod's token is its run's name.
 
 The gateway reviews each token once and then watches, so none of this is on the path of a call.
 """
@@ -33,7 +33,7 @@ async def api_server(chains: Sequence[Chain], kubeconfig: Path) -> AsyncIterator
         if "watch" in request.query:
             await asyncio.sleep(int(request.query["timeoutSeconds"]))
             return web.Response()
-        return web.json_response({"metadata": {"resourceVersion": "1"}, "items": listings[request.path]})
+        return web.json_response({"metadata": {"resourceVersion": "1"}, "items": listings.get(request.path, [])})
 
     async def review(request: web.Request) -> web.Response:
         pod = pods[(await request.json())["spec"]["token"]]
@@ -42,8 +42,8 @@ async def api_server(chains: Sequence[Chain], kubeconfig: Path) -> AsyncIterator
         return web.json_response({"status": {"authenticated": True, "audiences": [names.TOKEN_AUDIENCE], "user": user}})
 
     app = web.Application()
-    app.add_routes(web.get(path, listing) for path in listings)
-    app.add_routes([web.post("/apis/authentication.k8s.io/v1/tokenreviews", review)])
+    app.router.add_post("/apis/authentication.k8s.io/v1/tokenreviews", review)
+    app.router.add_get("/{path:.*}", listing)
     async with TestServer(app, host=LOOPBACK) as server:
         _write_kubeconfig(kubeconfig, f"http://{LOOPBACK}:{server.port}")
         yield
