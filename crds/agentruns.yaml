@@ -3641,6 +3641,7 @@ spec:
                         type:
                           enum:
                           - RUN_CREATED
+                          - SETTINGS_RESOLVED
                           - PHASE_CHANGED
                           - LOCKS_ACQUIRED
                           - WORKSPACE_CREATED

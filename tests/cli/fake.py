@@ -13,12 +13,14 @@ from urllib.parse import parse_qsl, urlsplit
 
 from tenure.api.meta import RunRef
 from tenure.gateway.usage import _item as usage_item
+from tenure.gateway.usage import report
 from tenure.journal.calls import Closing, Opening, Outcome
 from tenure.journal.interface import Draft
 from tenure.journal.open import open_journal
 from tenure.journal.seal import SigningKey
 from tenure.rules.amounts import Rates
 from tenure.rules.budget import Demand
+from tenure.rules.pools import Payer
 
 NOW = "2026-01-01T00:00:00Z"
 PATIENCE_SECONDS = 20
@@ -103,10 +105,17 @@ class Cluster:
     def record_log(self, run, content, attempt=1, truncated=False, **data):
         self.record_blob(run, "LOG_SAVED", content, pod=f"pod-{attempt}", attempt=attempt, truncated=truncated, **data)
 
-    def call(self, run, usage=None, cost=0, request=None, answer=None, *, tool=False):
+    def call(self, run, usage=None, cost=0, request=None, answer=None, *, tool=False, creator=""):
         """As the gateway would. Without usage, a model call is charged 1,000 tokens."""
         accounts, id, now = self._journal.accounts, str(uuid.uuid4()), datetime.now(UTC)
-        opening = Opening(id, "somewhere", {}, None if tool else Demand(100, 1, 900, Rates()), request)
+        opening = Opening(
+            id,
+            "somewhere",
+            {},
+            None if tool else Demand(100, 1, 900, Rates()),
+            request,
+            Payer(_ref(run).namespace, creator),
+        )
         _, blob = self._await(accounts.open(_ref(run), opening, None, now))
         self._await(accounts.close(_ref(run), Closing(id, Outcome.ANSWERED, usage, cost, content=answer), now))
         return blob
@@ -174,10 +183,11 @@ class Cluster:
             case ["v1", "namespaces", namespace, "runs"]:
                 return _listing(map(_chain, self._await(self._journal.chains(namespace, query.get("name")))))
             case ["v1", "namespaces", namespace, "usage"]:
-                found = self._await(
-                    self._journal.accounts.newest(namespace, query.get("name"), int(query["since"]), 999)
-                )
+                span = int(query.get("since", 0)), int(query.get("until", 10**14))
+                found = self._await(self._journal.accounts.newest(namespace, query.get("name"), *span, 999))
                 return {"items": list(map(usage_item, found[: self.most_runs])), "cut": len(found) > self.most_runs}
+            case ["v1", "namespaces", namespace, "spend"]:
+                return self._await(report(self._journal.spending, namespace, query))
             case ["v1", "namespaces", _, "runs", uid, "journal"]:
                 return self.export(uid)
             case ["v1", "namespaces", _, "runs", uid, "blobs", sha256]:

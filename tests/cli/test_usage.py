@@ -1,5 +1,6 @@
 """What runs have spent and said: `usage`, `history --call` and `describe`."""
 
+import csv
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -12,7 +13,7 @@ from tenure.journal.content import packed, request_delta
 def spenders(cluster):
     now = datetime.now(UTC)
     new, old = cluster.add("new", created=now), cluster.add("old", created=now - timedelta(days=3))
-    cluster.call(old, Usage(12_000, 500, cached=4000, reasoning=200), cost=1_250_000_000)
+    cluster.call(old, Usage(12_000, 500, cached=4000, reasoning=200), cost=1_250_000_000, creator="ada")
     cluster.call(old, tool=True)
     cluster.delete(cluster.finish(old))
     cluster.call(new)
@@ -26,7 +27,20 @@ def cells(text):
 
 def test_usage_lists_the_oldest_first_deleted_runs_too_and_adds_them_up(spenders, tenure):
     _, old, new, total = cells(tenure("usage").out)
-    assert old == ["old", "Succeeded/Completed", "1", "1", "12,000", "4,000", "500", "200", "0", "12,500", "$1.25"]
+    assert old == [
+        "old",
+        "ada",
+        "Succeeded/Completed",
+        "1",
+        "1",
+        "12,000",
+        "4,000",
+        "500",
+        "200",
+        "0",
+        "12,500",
+        "$1.25",
+    ]
     assert (new[0], new[-3:-1]) == ("new", ["1,000", "1,000"])
     assert (total[0], total[-9:]) == ("TOTAL", ["2", "1", "12,000", "4,000", "500", "200", "1,000", "13,500", "$1.25"])
 
@@ -39,6 +53,8 @@ def test_usage_lists_the_oldest_first_deleted_runs_too_and_adds_them_up(spenders
         (("agentrun/old",), ["old"], 1.25),
         (("--since", "1d"), ["new"], 0),
         (("--since", "36500d"), ["old", "new"], 1.25),
+        (("--until", "1d"), ["old"], 1.25),
+        (("--since", "2000-01-01", "--until", "2000-01-31"), [], 0),
         (("-A",), ["theirs", "old", "new"], 2.25),
         (("idle",), [], 0),
     ],
@@ -46,6 +62,29 @@ def test_usage_lists_the_oldest_first_deleted_runs_too_and_adds_them_up(spenders
 def test_usage_counts_what_was_asked_for(spenders, tenure, flags, names, dollars):
     found = tenure("usage", *flags, "-o", "json").json
     assert ([item["name"] for item in found["items"]], found["total"]["costUSD"]) == (names, dollars)
+
+
+def test_usage_adds_up_by_creator(spenders, tenure):
+    header, nobody, ada, total = cells(tenure("usage", "--by", "creator", "--since", "7d").out)
+    assert (header[:3], ada) == (["CREATOR", "RUNS", "SUCCEEDED"], ["ada", "1", "1", "1", "1", "12,500", "$1.25"])
+    assert (nobody[1:3], total) == (["1", "0"], ["TOTAL", "2", "1", "2", "1", "13,500", "$1.25"])
+
+
+@pytest.mark.parametrize(
+    ("creator", "cell"),
+    [
+        ("=1+1", "'=1+1"),
+        (" @SUM(A1)", "' @SUM(A1)"),
+        ("-2", "'-2"),
+        ('a,"b";=c', 'a,"b";=c'),
+        ("\t=a\r\n=b\x1b", "\\t=a\\r\\n=b\\x1b"),
+    ],
+)
+@pytest.mark.parametrize("flags", [(), ("--by", "creator")])
+def test_in_csv_a_users_text_stays_text_and_money_stays_a_number(cluster, tenure, creator, cell, flags):
+    cluster.call(cluster.add("fix"), Usage(1, 1), cost=100, creator=creator)
+    out = tenure("usage", "-o", "csv", *flags).out
+    assert ([row["creator"] for row in csv.DictReader(out.splitlines())], out[-11:]) == ([cell], ",0.0000001\n")
 
 
 def test_usage_everywhere_names_the_namespace(spenders, tenure):
@@ -63,6 +102,10 @@ def test_usage_says_when_it_has_left_runs_out(spenders, cluster, tenure):
         ((), True, "no run has made a call"),
         (("fix",), True, 'run "fix" has made no call'),
         (("--since", "lately"), False, "--since"),
+        (("--until", "2030-02-30"), False, "--until"),
+        (("--by", "colour"), False, "creator, template, day"),
+        (("fix", "--by", "day"), False, "cannot go with"),
+        (("--time-zone", "Mars/Olympus"), False, "--time-zone"),
         (("-n", "secret"), False, "may not"),
     ],
 )

@@ -12,7 +12,7 @@ from tenure.api.meta import RunRef
 from tenure.api.units import format_instant
 from tenure.gateway.readers import CANARY_REFUSAL
 from tenure.journal.interface import Draft
-from tenure.kube.resources import JOURNAL_TICKETS, PODS, RUNS
+from tenure.kube.resources import AGENT_POLICIES, JOURNAL_TICKETS, PODS, RUNS
 
 HOME = "tenure-system"
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -62,8 +62,11 @@ class FakeApi:
             await self._news.wait()
 
     async def answer(self, request):
-        if request.path in (PODS.path(), RUNS.path()):
+        if request.path in (PODS.path(), RUNS.path(), AGENT_POLICIES.path()):
             return await self._watch(request)
+        if request.path.endswith(f"/{AGENT_POLICIES.plural}"):
+            listed = [raw for path, raw in self.objects.items() if path.startswith(request.path)]
+            return web.json_response({"metadata": {"resourceVersion": "0"}, "items": listed})
         self.requests += 1
         if self.down:
             return web.json_response({"message": "etcd is away"}, status=500)

@@ -21,6 +21,7 @@ class Witness:
         self.passes = 0
         self.reached = set()
         self.on_start = None
+        self.slots = None
         self._runs = {}  # as last written, gone or not
         self._specs = {}
         self._copies = set()
@@ -124,6 +125,10 @@ class Witness:
         if "network" in self._specs[uid]:
             fenced = [each for each in self.api.all(POLICIES) if each["metadata"]["labels"][names.RUN_UID_LABEL] == uid]
             self.require(fenced or not self._exists(uid), f"{process.pod} starts with the network open")
+        if self.slots:
+            # The slot of a run that vanishes is free at once, while its agent may still be dying.
+            busy = [run for run, own in self._processes.items() if any(e.alive for e in own) and self._exists(run)]
+            self.require(len(busy) <= self.slots, f"{process.pod} makes {len(busy)} runs at work")
         self.world.spawn(self.on_start(process))
 
     def _check_turn(self, process, earlier):
@@ -172,6 +177,7 @@ class Witness:
         for claim in map(Claim.of, self.api.all(CLAIMS)):
             self.require((claim.run.name, claim.run.uid) in restored, f"claim {claim.meta.name} is left")
         for ledger in self.api.all(LEDGERS):
+            self.require(not ledger["spec"]["slots"], f"slots are still held: {ledger['spec']['slots']}")
             self.require(not ledger["spec"]["holders"], f"locks are still held: {ledger['spec']['holders']}")
         alive = [each.pod for processes in self._processes.values() for each in processes if each.alive]
         self.require(not alive, f"{alive} is still alive")

@@ -3,6 +3,7 @@
 from tenure.api import names
 from tenure.lifecycle.snapshot import Run
 from tests.simulation.api import (
+    AGENT_POLICIES,
     CLAIMS,
     LEDGERS,
     NAMESPACE,
@@ -10,6 +11,7 @@ from tests.simulation.api import (
     PODS,
     QUOTAS,
     RUNS,
+    TEMPLATES,
     finalizers_of,
     is_deleting,
     name_of,
@@ -49,6 +51,10 @@ class Storm:
         self.stripped = set()  # runs whose finalizer was taken off by force
         self._backups = {}
         api.watchers.append(self._back_up)
+        if world.chance(0.35):
+            witness.slots = world.choice([1, 2])
+            limits = {"limits": {"concurrentRuns": witness.slots}}
+            api.create(AGENT_POLICIES, {"metadata": {"namespace": NAMESPACE, "name": "team"}, "spec": limits})
         api.create(QUOTAS, {"metadata": {"namespace": NAMESPACE, "name": "team"}})
 
     async def blow(self):
@@ -71,7 +77,12 @@ class Storm:
         await self.world.sleep(0, self.world.choice([1, 40]))
         spec = random_spec(self.world)
         self.world.note(f"== submit {name}: {spec}")
-        self.api.create(RUNS, {"metadata": {"namespace": NAMESPACE, "name": name}, "spec": spec})
+        metadata = {"namespace": NAMESPACE, "name": name}
+        inherited = {key: spec.pop(key) for key in ("image", "locks") if key in spec} if self.world.chance(0.2) else {}
+        self.api.create(RUNS, {"metadata": metadata, "spec": spec | ({"template": name} if inherited else {})})
+        if inherited:
+            await self.world.sleep(0, self.world.choice([0.01, 5]))
+            self.api.create(TEMPLATES, {"metadata": metadata, "spec": {"run": inherited}})
 
     def desire(self, name, state):
         run = self.api.get(RUNS, name)

@@ -12,6 +12,7 @@ from tenure.api.reasons import REASONS
 from tenure.lifecycle.actions import CreatePod
 from tenure.lifecycle.decide import decide
 from tenure.lifecycle.snapshot import Receipt, Refusal, Run, Snapshot
+from tenure.rules.governance import Governance, Policy, Template
 from tenure.sandbox.observed import Pod
 
 CREATION = datetime(2030, 1, 1, tzinfo=UTC)
@@ -110,6 +111,21 @@ def cleaned_run(**spec):
 def cancelled(run):
     generation = run["metadata"]["generation"] + 1
     return merged(run, {"metadata": {"generation": generation}, "spec": {"desiredState": "Cancelled"}})
+
+
+# ---- Templates and policies ----
+
+
+def template(run):
+    return Template.of({"metadata": _metadata("t", "template-uid") | {"generation": 1}, "spec": {"run": run}})
+
+
+def policy(name, spec):
+    return {"metadata": _metadata(name, f"{name}-uid") | {"generation": 1}, "spec": spec}
+
+
+def governed(**policies):
+    return Governance.of(Policy.of(policy(name, spec)) for name, spec in policies.items())
 
 
 # ---- Pods ----

@@ -3,6 +3,8 @@
 Time passes only by `wait`, which makes a pass only when a decision asked for one. So a missed wake-up shows.
 """
 
+from dataclasses import replace
+
 from tenure.admission import decide as admission
 from tenure.api.ledger import Ledger
 from tenure.api.reasons import ConditionType
@@ -13,6 +15,7 @@ from tenure.lifecycle import actions
 from tenure.lifecycle.locks import applicant
 from tenure.lifecycle.pods import logs_to_save
 from tenure.lifecycle.snapshot import Run, SavedLog, Standing
+from tenure.rules.pools import Pool, shares_of
 from tenure.sandbox.claim import Claim
 from tenure.sandbox.network import NetworkPolicy
 from tenure.sandbox.observed import Pod
@@ -28,13 +31,16 @@ def hooks(*names, **settings):
 
 
 class Story:
-    def __init__(self, refuses=None, rivals=(), journal_is_up=True, **spec):
+    def __init__(
+        self, refuses=None, rivals=(), journal_is_up=True, policies=(), templates=(), pools=(), creator=None, **spec
+    ):
         """`refuses` maps a kind of action to the API server's answer. `rivals` are other runs that want locks."""
-        self.run, self.now = b.new_run(**spec), 0
+        self.run, self.now = b.annotated(b.new_run(**spec), "created-by", creator), 0
+        self.policies, self.templates, self.pools = dict(policies), dict(templates), dict(pools)
         self.pods, self.claims, self.made, self.events, self.decisions = {}, {}, [], [], []
         self.refuses, self.rivals, self.ledger = refuses or {}, list(rivals), Ledger()
         self.journal_is_up, self.entries, self.receipt = journal_is_up, [], None
-        self.policies, self.standing = {}, None
+        self.network_policies, self.standing = {}, None
         self.lost_nodes, self._refusals, self._wake_at = frozenset(), Refusals(), None
         self.settle()
 
@@ -184,26 +190,41 @@ class Story:
 
     def settle(self):
         for _ in range(50):
-            before = (self.run, dict(self.pods), dict(self.claims), dict(self.policies), self.ledger, self.receipt)
+            before = (
+                self.run,
+                dict(self.pods),
+                dict(self.claims),
+                dict(self.network_policies),
+                self.ledger,
+                self.receipt,
+            )
             self._pass()
             self._carry_entries()
             due = self._wake_at and self._wake_at <= b.at(self.now)
-            if before == (self.run, self.pods, self.claims, self.policies, self.ledger, self.receipt) and not due:
+            if (
+                before == (self.run, self.pods, self.claims, self.network_policies, self.ledger, self.receipt)
+                and not due
+            ):
                 return self
         raise AssertionError("the passes never come to rest")
 
     def _pass(self):
         run, now = Run.of(self.run), b.at(self.now)
-        applicants = [*self.rivals, *filter(None, [applicant(run)])]
-        self.ledger = admission.decide(admission.Snapshot(now, self.ledger, applicants)).ledger or Ledger()
+        governance, applicants = b.governed(**self.policies), [*self.rivals, applicant(run)]
+        room = governance.slots and governance.slots[0], governance.lock_holders
+        self.ledger = admission.decide(admission.Snapshot(now, self.ledger, applicants, {}, *room)).ledger or Ledger()
+        shares = shares_of(governance, replace(run.payer, creator=run.creator or "nobody"), now)
         unsaved = logs_to_save(run, map(Pod.of, self.pods.values()))
         decision = b.look(
             self.run,
             *self.pods.values(),
             now=self.now,
             claims=tuple(map(Claim.of, self.claims.values())),
-            network_policies=tuple(map(NetworkPolicy.of, self.policies.values())),
+            network_policies=tuple(map(NetworkPolicy.of, self.network_policies.values())),
             standing=self.standing,
+            template=b.template(self.templates[run.template]) if run.template in self.templates else None,
+            governance=governance,
+            pools={each.key: self.pools.get(each.key, Pool()) for each in shares if self.journal_is_up},
             ledger=self.ledger,
             logs={pod.meta.uid: self._saved(f"output of {pod.meta.name}") for pod in unsaved},
             receipt=self.receipt,
@@ -257,9 +278,9 @@ class Story:
             case actions.DeleteClaim(claim):
                 del self.claims[claim.meta.uid]
             case actions.CreateNetworkPolicy(manifest):
-                self.policies["policy-uid"] = b.created(manifest, "policy-uid", self.now)
+                self.network_policies["policy-uid"] = b.created(manifest, "policy-uid", self.now)
             case actions.DeleteNetworkPolicy(policy):
-                del self.policies[policy.meta.uid]
+                del self.network_policies[policy.meta.uid]
             case _:
                 uid = action.pod.meta.uid
                 self.pods[uid] = _changed(self.pods[uid], action, self.now)

@@ -45,7 +45,7 @@ def decide(account, budget, demand=CALL, now=NOW):
     ],
 )
 def test_a_call_holds_its_worst_case_at_the_highest_limit_that_fits(budget, state, demand, limit):
-    assert decide(state, budget, demand) == Hold(1, demand.at(limit), limit, LAPSE)
+    assert decide(state, budget, demand) == Hold(1, demand.at(limit), limit, LAPSE, NOW)
 
 
 @pytest.mark.parametrize(

@@ -18,12 +18,12 @@ def fenced(**more):
 
 @pytest.mark.parametrize("spec", [{}, {"network": {"mode": "Open"}}])
 def test_an_open_run_has_none(spec):
-    assert not Story(**spec).policies
+    assert not Story(**spec).network_policies
 
 
 def test_it_selects_the_runs_pods_and_opens_the_gateway_dns_and_what_the_run_allows():
     story = fenced()
-    (policy,) = story.policies.values()
+    (policy,) = story.network_policies.values()
     spec = policy["spec"]
     assert spec["podSelector"]["matchLabels"].items() <= story.made[0]["metadata"]["labels"].items()
     assert (spec["policyTypes"], "ingress" in spec) == (["Ingress", "Egress"], False)
@@ -33,9 +33,9 @@ def test_it_selects_the_runs_pods_and_opens_the_gateway_dns_and_what_the_run_all
 
 def test_it_outlasts_pauses_and_the_cleanup_hook_and_then_goes():
     story = fenced(hooks=hooks("cleanup")).start().pause().obey()
-    assert story.policies
-    assert story.resume().work(5).policies
-    assert not story.work(1).policies
+    assert story.network_policies
+    assert story.resume().work(5).network_policies
+    assert not story.work(1).network_policies
     assert "NetworkPolicy" in story.cleanup.message
     assert [entry.type for entry in story.entries if "policy" in entry.data] == [
         "NETWORK_POLICY_CREATED",
@@ -45,8 +45,8 @@ def test_it_outlasts_pauses_and_the_cleanup_hook_and_then_goes():
 
 def test_one_that_is_deleted_under_a_live_agent_is_made_again():
     story = fenced().start()
-    story.policies.clear()
-    assert story.settle().policies
+    story.network_policies.clear()
+    assert story.settle().network_policies
 
 
 @pytest.mark.parametrize(("error", "reason"), [(QUOTA, "WaitingForQuota"), (INVALID, "Rejected")])
@@ -57,7 +57,7 @@ def test_no_pod_is_made_without_it(error, reason):
 
 def test_a_rollback_does_not_wait_for_one_that_cannot_be_made():
     story = fenced(hooks=hooks("cleanup")).start().refuse(CreateNetworkPolicy, TERMINATING)
-    story.policies.clear()
+    story.network_policies.clear()
     assert story.cancel().obey().roles == ["1", "cleanup"]
 
 
@@ -65,5 +65,7 @@ def test_a_rollback_does_not_wait_for_one_that_cannot_be_made():
 def test_an_orphan_stays_while_its_agent_may_be_alive(alive):
     story = fenced().start()
     pod = story.pod if alive else story.ended("exit", 0)
-    actions = sweep(b.at(1), [Pod.of(pod)], [], False, [*map(NetworkPolicy.of, story.policies.values())]).actions
+    actions = sweep(
+        b.at(1), [Pod.of(pod)], [], False, [*map(NetworkPolicy.of, story.network_policies.values())]
+    ).actions
     assert (DeleteNetworkPolicy in map(type, actions)) != alive

@@ -20,6 +20,9 @@ class ScriptedApi:
     async def get(self, resource, namespace, name):
         return self.runs.get(name) if resource.plural == "agentruns" else None
 
+    async def pages(self, resource, namespace):
+        yield {"items": []}
+
     async def apply(self, resource, body):
         return b.created(body, "config-map")
 
@@ -43,7 +46,7 @@ class ScriptedApi:
 class DownJournal:
     """It never answers."""
 
-    accounts = outbox = property(lambda self: self)
+    accounts = outbox = spending = property(lambda self: self)
 
     def __getattr__(self, call):
         return lambda *arguments, **options: asyncio.Event().wait()

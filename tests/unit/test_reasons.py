@@ -26,6 +26,8 @@ def stopped(cause, code, after=0, **spec):
 
 WAYS = {
     "WaitingForLock": lambda: Story(locks=[{"name": "db"}]),
+    "WaitingForSlot": lambda: Story(policies={"team": {"limits": {"concurrentRuns": 0}}}),
+    "WaitingForTemplate": lambda: Story(template="absent"),
     "WaitingForQuota": lambda: Story(refuses={CreatePod: QUOTA}),
     "SettingUp": lambda: Story(hooks=hooks("setup")),
     "Starting": Story,

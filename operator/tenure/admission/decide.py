@@ -1,16 +1,17 @@
-"""One pass over one namespace's locks.
+"""One pass over one namespace's locks and slots.
 
-A run gets all its locks or none, so no run ever waits while it holds one, and there is no deadlock. A run that
-waits also keeps later ones from any lock that it needs, so none starves. The ledger is written by compare-and-swap,
-and a lock is released only on grounds that cannot be taken back, so a stale view can delay a hand-over but never
-make two holders.
+A run gets all that it needs or nothing. One that holds a slot waits for nothing here, and one that holds locks only
+for a slot, so there is no deadlock. A run that waits also keeps later ones from any lock that it needs, so none
+starves. The ledger is written by compare-and-swap, and nothing is released but on grounds that cannot be taken back,
+so a stale view can delay a hand-over but never make one holder too many.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from tenure.api.ledger import MAX_HOLDERS, Holder, Ledger, Occupant
+from tenure.api.ledger import MAX_HOLDERS, Holder, Ledger, Occupant, Seat
 from tenure.api.units import HOUR, MILLISECOND
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -18,8 +19,6 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 
 @dataclass(frozen=True)
 class Applicant:
-    """A run that has locks in its spec."""
-
     uid: str
     name: str
     version: int
@@ -31,6 +30,8 @@ class Applicant:
     pod: Occupant | None = None
     # It has ended, its hooks are over, and nothing of it is alive.
     done: bool = False
+    at_work: bool = False
+    claims: int | None = None  # the ticket that its status has, in line or as its slot
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Snapshot:
     applicants: Sequence[Applicant] = ()
     # Holders whose run an uncached read did not find, and the UIDs of their pods that are proven dead.
     vanished: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    slots: int | None = None
+    lock_holders: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -55,16 +58,29 @@ def decide(seen: Snapshot) -> Decision:
     ]
     fence = max([seen.ledger.fence, *(holder.fence for holder in holders)])
 
-    taken = {lock for holder in holders for lock in holder.locks}
-    for applicant in _line(seen, {holder.uid for holder in holders}):
-        if applicant.ready and taken.isdisjoint(applicant.locks) and len(holders) < MAX_HOLDERS:
-            # Never below the clock, so that the numbers keep growing even if the ledger is lost.
-            fence = max(fence + 1, (seen.now - _EPOCH) // MILLISECOND)
-            holders.append(_holder(applicant, fence))
-        taken.update(applicant.locks)
+    seats = [seat for seat in seen.ledger.slots if not _vacated(seat, seen, applicants.get(seat.uid))]
+    seated = {seat.uid for seat in seats} | {uid for uid, each in applicants.items() if each.at_work}
+    free = MAX_HOLDERS if seen.slots is None else seen.slots - len(seated)
 
-    ledger = Ledger(fence=fence, holders=tuple(holders))
-    if holders:
+    holding = {holder.uid for holder in holders}
+    taken = Counter(lock for holder in holders for lock in holder.locks)
+    line = sorted((each.ticket, uid, each) for uid, each in applicants.items() if each.ticket is not None)
+    for ticket, _, applicant in line:
+        locks = () if applicant.uid in holding else applicant.locks
+        needs_slot = seen.slots is not None and applicant.uid not in seated
+        locks_are_free = all(taken[lock] < seen.lock_holders.get(lock, 1) for lock in locks)
+        if applicant.ready and locks_are_free and (free > 0 or not needs_slot) and len(holders) < MAX_HOLDERS:
+            if locks:
+                # Never below the clock, so that the numbers keep growing even if the ledger is lost.
+                fence = max(fence + 1, (seen.now - _EPOCH) // MILLISECOND)
+                holders.append(_holder(applicant, fence))
+            if needs_slot:
+                seats.append(Seat(uid=applicant.uid, run=applicant.name, ticket=ticket, as_of=applicant.version))
+        taken.update(locks)
+        free -= needs_slot and locks_are_free  # no slot lies idle for a run that could not use it
+
+    ledger = Ledger(fence=fence, holders=tuple(holders), slots=tuple(seats))
+    if holders or seats:
         overdue = (holder.pod.dead_by for holder in holders if holder.pod and holder.uid in seen.vanished)
         return Decision(ledger, min(overdue, default=None))
     # By then every clock is past the last number, and the counter is not needed.
@@ -91,9 +107,11 @@ def _refreshed(holder: Holder, applicant: Applicant | None) -> Holder:
     return holder
 
 
-def _line(seen: Snapshot, holding: set[str]) -> list[Applicant]:
-    waiting = (each for each in seen.applicants if each.ticket is not None and each.uid not in holding)
-    return sorted(waiting, key=lambda each: (each.ticket, each.uid))
+def _vacated(seat: Seat, seen: Snapshot, applicant: Applicant | None) -> bool:
+    """A run never has the same ticket twice."""
+    if applicant is None:
+        return seat.uid in seen.vanished
+    return applicant.done or (applicant.version >= seat.as_of and applicant.claims != seat.ticket)
 
 
 def _holder(applicant: Applicant, fence: int) -> Holder:

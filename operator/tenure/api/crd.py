@@ -18,7 +18,7 @@ from tenure.api.ticket import JournalTicket
 from tenure.api.units import format_duration
 
 _HEADER = "# Generated from operator/tenure/api by `make generate`. Do not edit.\n"
-_RUN_COLUMNS = [
+_RUN_COLUMNS: list[Json] = [
     {"name": "Phase", "type": "string", "jsonPath": ".status.phase"},
     {"name": "Reason", "type": "string", "jsonPath": ".status.reason"},
     {"name": "Lease", "type": "string", "jsonPath": ".status.resolved.lease.duration"},
@@ -31,7 +31,7 @@ _RUN_COLUMNS = [
     {"name": "Pod", "type": "string", "jsonPath": ".status.podName", "priority": 1},
     {"name": "Message", "type": "string", "jsonPath": ".status.message", "priority": 1},
 ]
-_READY_AND_AGE = [
+_READY_AND_AGE: list[Json] = [
     {"name": "Ready", "type": "string", "jsonPath": '.status.conditions[?(@.type=="Ready")].status'},
     {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
 ]

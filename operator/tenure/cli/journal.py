@@ -42,8 +42,8 @@ class JournalReader:
         found: list[Json] = json.loads(b"".join(self._get(namespace, "runs", query={"name": name})))["items"]
         return found
 
-    def usage(self, namespace: str, name: str, since_ms: int) -> Json:
-        found: Json = json.loads(b"".join(self._get(namespace, "usage", query={"name": name, "since": str(since_ms)})))
+    def usage(self, namespace: str, query: Query, *, grouped: bool) -> Json:
+        found: Json = json.loads(b"".join(self._get(namespace, "spend" if grouped else "usage", query=query)))
         return found
 
     def export(self, run: Subject) -> Iterator[bytes]:

@@ -22,7 +22,9 @@ _READ_SECONDS = 2  # the longest that a journal which hangs can put off the verd
 
 
 class Bookkeeper:
-    def __init__(self, accounts: Accounts, cache: Cache) -> None:
+    def __init__(self, accounts: Accounts, cache: Cache, *, binds_all: bool = False) -> None:
+        """`binds_all` says that the install has budgets of its own."""
+        self._binds_all = binds_all
         self._accounts = accounts
         self._cache = cache
         self._standings: dict[str, Standing] = {}
@@ -117,10 +119,18 @@ class Bookkeeper:
             if self._cache.runs.get(chain.run.uid) is None or (old and old.head and old.head.seq > chain.head.seq):
                 continue
             head = JournalHead(seq=chain.head.seq, hash=chain.head.hash)
-            new = Standing(account.spent, account.needs, account.halt, len(account.holds), head)
+            new = Standing(
+                account.spent,
+                account.needs,
+                account.halt,
+                len(account.holds),
+                head,
+                account.needs_shared,
+                account.shared_alert,
+            )
             self._standings[chain.run.uid] = new
             if new != old:
-                self._cache.queue_run(chain.run)
+                self._cache.spend_changed(chain.run)
 
     def _queue(self, uids: set[str]) -> None:
         for run in filter(None, map(self._cache.runs.get, uids)):
@@ -128,7 +138,10 @@ class Bookkeeper:
 
     def _exited_pod(self, run: Run) -> str | None:
         live, settings = run.status.live, run.status.resolved
-        if not (live and settings and (run.controls.budget or settings.tools or settings.stuck)):
+        if not (live and settings):
+            return None
+        own_rules = run.controls.budget or settings.budget or settings.tools or settings.stuck
+        if not (own_rules or self._binds_all or self._cache.policies.group(run.meta.namespace)):
             return None
         pod = self._cache.pods.get(live.pod_uid)
         return live.pod_uid if pod and pod.exit and not run.status.live_hook else None

@@ -1,21 +1,30 @@
 """Observe: reads everything that a decision about one run depends on into a snapshot."""
 
+import asyncio
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from tenure.api.meta import RunRef
 from tenure.api.model import Json
+from tenure.api.run import DesiredState
 from tenure.controller.bookkeeper import Bookkeeper
 from tenure.controller.cache import Cache
 from tenure.controller.clock import Clock
 from tenure.controller.log_keeper import LogKeeper
 from tenure.controller.scribe import Scribe
+from tenure.journal.interface import JournalError
+from tenure.journal.spending import Spending
 from tenure.kube.client import Client
-from tenure.kube.resources import CLAIMS, PODS, Resource
+from tenure.kube.resources import AGENT_POLICIES, CLAIMS, PODS, TEMPLATES, Resource
 from tenure.lifecycle.actions import Action
 from tenure.lifecycle.pods import logs_to_save
 from tenure.lifecycle.snapshot import Refusal, Run, Site, Snapshot
+from tenure.rules.governance import Governance
+from tenure.rules.pools import Pool, PoolKey, UnstampedError, shares_of
 from tenure.sandbox.claim import Claim
 from tenure.sandbox.observed import Pod
+
+_READ_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -26,9 +35,18 @@ class Gatherer:
     scribe: Scribe
     log_keeper: LogKeeper
     bookkeeper: Bookkeeper
+    spending: Spending
     site: Site
+    _up_to_date: set[str] = field(default_factory=set)
+
+    def forget(self, run: RunRef) -> None:
+        self._up_to_date.discard(run.uid)
 
     async def gather(self, run: Run, refusals: Mapping[type[Action], Refusal]) -> Snapshot:
+        await self._catch_up_on_inheritance(run)
+        namespace = run.meta.namespace
+        governance = Governance.of(self.cache.policies.group(namespace), self.site.config.budgets)
+        pools = await self._pools(run, governance)
         pods, claims = await self._pods(run), await self._claims(run)
         return Snapshot(
             now=self.clock(),
@@ -45,7 +63,34 @@ class Gatherer:
             last_reading_due=self.bookkeeper.owes_last_reading(run),
             refusals=refusals,
             site=self.site,
+            template=self.cache.template(namespace, run.template) if run.template else None,
+            governance=governance,
+            pools=pools,
         )
+
+    async def _catch_up_on_inheritance(self, run: Run) -> None:
+        """A policy or a template that was applied a moment before the run counts, even if the watch lags."""
+        if run.status.resolved or not _wants_to_start(run):
+            self.forget(run.ref)
+        elif run.meta.uid not in self._up_to_date:
+            namespace = run.meta.namespace
+            async for page in self.client.pages(AGENT_POLICIES, namespace):
+                for policy in page["items"]:
+                    self.cache.policies.put(policy)
+            if run.template and (template := await self.client.get(TEMPLATES, namespace, run.template)):
+                self.cache.templates.put(template)
+            self._up_to_date.add(run.meta.uid)
+
+    async def _pools(self, run: Run, governance: Governance) -> dict[PoolKey, Pool]:
+        """The one wait for the journal in a pass, and only a start can meet it."""
+        if run.status.live or not _wants_to_start(run):
+            return {}
+        try:
+            keys = [share.key for share in shares_of(governance, run.payer, self.clock())]
+            async with asyncio.timeout(_READ_SECONDS):
+                return await self.spending.pools(keys) if keys else {}
+        except (UnstampedError, JournalError, TimeoutError):
+            return {}
 
     async def _pods(self, run: Run) -> list[Pod]:
         pods = self.cache.pods_of(run.ref)
@@ -67,3 +112,7 @@ class Gatherer:
         # The cache can lag, and the watch loses an object whose label is removed, so ask before calling one missing.
         raw = None if run.is_copy else await self.client.get(resource, run.meta.namespace, name)
         return raw if raw and raw["metadata"]["uid"] == uid else None
+
+
+def _wants_to_start(run: Run) -> bool:
+    return run.controls.desired_state is DesiredState.RUNNING and not (run.status.finished or run.meta.deleting)

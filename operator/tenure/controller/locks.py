@@ -1,11 +1,11 @@
-"""One pass over one namespace's locks: observe, decide, apply."""
+"""One pass over one namespace's locks and slots: observe, decide, apply."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
 from tenure.admission.decide import Snapshot, decide
 from tenure.api import names
-from tenure.api.ledger import Holder, Ledger
+from tenure.api.ledger import Holder, Ledger, Seat
 from tenure.api.meta import RunRef
 from tenure.controller.cache import Cache, StoredLedger
 from tenure.controller.clock import Clock
@@ -13,6 +13,7 @@ from tenure.controller.metrics import Metrics
 from tenure.kube.client import Client, ConflictError, NotFoundError
 from tenure.kube.resources import RUNS
 from tenure.lifecycle.locks import applicant, is_done
+from tenure.rules.governance import Governance
 
 
 @dataclass(frozen=True)
@@ -26,14 +27,20 @@ class Locks:
         await self._confirm_unlisted_holders(namespace)
         stored = self.cache.stored_ledger(namespace)
         ledger = stored.ledger if stored else Ledger()
+        on_record: list[Holder | Seat] = [*ledger.holders, *ledger.slots]
         vanished = {
-            each.uid: self._dead_pods(namespace, each) for each in ledger.holders if await self._gone(namespace, each)
+            each.uid: self._dead_pods(namespace, each) for each in on_record if await self._gone(namespace, each)
         }
-        applicants = [each for run in self.cache.runs.group(namespace) if (each := applicant(run))]
-        decision = decide(Snapshot(self.clock(), ledger, applicants, vanished))
+        governance = Governance.of(self.cache.policies.group(namespace))
+        slots = governance.slots[0] if governance.slots else None
+        runs = self.cache.runs.group(namespace)
+        applicants = [applicant(run) for run in runs if run.locks or slots is not None or ledger.slots]
+        decision = decide(Snapshot(self.clock(), ledger, applicants, vanished, slots, governance.lock_holders))
         if decision.ledger != (stored and stored.ledger) and await self._write(namespace, stored, decision.ledger):
             still_held = {holder.uid for holder in decision.ledger.holders} if decision.ledger else set()
-            self.metrics.orphans.labels("Lock").inc(len(vanished.keys() - still_held))
+            self.metrics.orphans.labels("Lock").inc(
+                len(vanished.keys() & {each.uid for each in ledger.holders} - still_held)
+            )
         return decision.wake_at
 
     async def _confirm_unlisted_holders(self, namespace: str) -> None:
@@ -43,13 +50,13 @@ class Locks:
             if run.status.fence and run.meta.uid not in listed and not is_done(run):
                 await self.cache.catch_up(self.client, run.ref)
 
-    async def _gone(self, namespace: str, holder: Holder) -> bool:
+    async def _gone(self, namespace: str, holder: Holder | Seat) -> bool:
         if self.cache.runs.get(holder.uid):
             return False
         raw = await self.client.get(RUNS, namespace, holder.run)
         return raw is None or raw["metadata"]["uid"] != holder.uid
 
-    def _dead_pods(self, namespace: str, holder: Holder) -> frozenset[str]:
+    def _dead_pods(self, namespace: str, holder: Holder | Seat) -> frozenset[str]:
         pods = self.cache.pods_of(RunRef(namespace, holder.run, holder.uid))
         return frozenset(pod.meta.uid for pod in pods if pod.proven_dead(set(self.cache.nodes_out_of_service)))
 

@@ -9,7 +9,9 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from http import HTTPStatus
 
-from tenure.api.config import GatewayConfig
+from tenure.api.budget import Budget, Caps
+from tenure.api.conduct import Tools
+from tenure.api.config import Config, GatewayConfig
 from tenure.api.meta import RunRef
 from tenure.api.model import Json
 from tenure.api.reasons import Reason
@@ -22,11 +24,13 @@ from tenure.gateway.conversations import Conversations
 from tenure.gateway.errors import RefusedError, over_budget
 from tenure.journal.interface import Head
 from tenure.kube.client import Client
-from tenure.kube.resources import PODS, RUNS, RUNS_WITH_PODS
+from tenure.kube.resources import AGENT_POLICIES, PODS, RUNS, RUNS_WITH_PODS
 from tenure.kube.reviews import PodIdentity
 from tenure.kube.store import Store
 from tenure.kube.watch import follow_forever
 from tenure.lifecycle.snapshot import Run
+from tenure.rules.governance import Governance, Policy
+from tenure.rules.pools import Share, UnstampedError, shares_of
 from tenure.sandbox.observed import Pod
 from tenure.sandbox.terms import KUBELET_ROUNDING
 
@@ -44,7 +48,11 @@ class _AtWork:
 class Attempt:
     def __init__(self, seen: _AtWork, config: GatewayConfig, clock: Clock) -> None:
         self.run, self.settings, self.number = seen.run.ref, seen.settings, seen.sandbox.attempt
-        self.budget = seen.run.controls.budget
+        self.payer = seen.run.payer
+        self.governance = Governance()
+        self.budget: Budget | None = None
+        self.caps: tuple[Caps, ...] = ()  # its own, and those that it shares
+        self.tool_rules: tuple[tuple[str, Tools], ...] = ()
         self.head: Head | None = None
         self.allowance = Allowance(config)
         self.conversations = Conversations()
@@ -60,6 +68,12 @@ class Attempt:
         if self._ended:
             return self._ended.again()
         return _over("its lease has run out") if self._clock() >= self._lease_ends_at else None
+
+    def shares(self) -> tuple[Share, ...]:
+        try:
+            return shares_of(self.governance, self.payer, self._clock())
+        except UnstampedError as error:
+            raise RefusedError(HTTPStatus.FORBIDDEN, str(error), "Unstamped") from None
 
     @asynccontextmanager
     async def call(self) -> AsyncIterator[None]:
@@ -79,18 +93,21 @@ class Attempt:
 
     async def await_stop(self) -> None:
         """Inside `call`, which the stop cuts off. Returns if none comes, or the budget changes first."""
-        budget = self.budget
+        caps = self.caps
         with suppress(TimeoutError):
             async with asyncio.timeout(_STOP_PATIENCE_SECONDS):
-                while self.budget == budget:
+                while self.caps == caps:
                     self.changed.clear()
                     await self.changed.wait()
 
-    def update(self, seen: _AtWork | None, pod: Pod | None) -> None:
+    def update(self, seen: _AtWork | None, pod: Pod | None, governance: Governance) -> None:
         self._ended = _why_over(seen, pod)
         if seen:
             journal = seen.run.journal
-            self.budget = seen.run.controls.budget
+            self.governance, self.budget = governance, seen.run.budget_under(governance)
+            self.caps = (*filter(None, [self.budget]), *(each for _, each, _ in governance.shared_budgets()))
+            own = [("tools", self.settings.tools)] if self.settings.tools else []
+            self.tool_rules = (*own, *governance.tool_rules())
             self.head = Head(journal.head.seq, journal.head.hash) if journal and journal.head else None
             if started_at := seen.sandbox.started_at or (pod.started_at if pod else None):
                 self._lease_ends_at = min(self._lease_ends_at, started_at + KUBELET_ROUNDING + seen.sandbox.lease)
@@ -107,17 +124,20 @@ class Attempt:
 
 
 class Attempts:
-    def __init__(self, client: Client, config: GatewayConfig, clock: Clock) -> None:
+    def __init__(self, client: Client, config: Config, clock: Clock) -> None:
         self._client = client
         self._config = config
         self._clock = clock
         self._by_pod: dict[str, Attempt] = {}
         self.runs = Store[_AtWork](_read_run, _pod_uid, lambda seen: self._refresh(_pod_uid(seen)))
         self.pods = Store[Pod](Pod.of, lambda pod: pod.meta.uid, lambda pod: self._refresh(pod.meta.uid))
+        self.policies = Store[Policy](Policy.of, lambda policy: policy.meta.namespace, self._policy_changed)
 
     async def follow_forever(self) -> None:
         await asyncio.gather(
-            follow_forever(self._client, RUNS_WITH_PODS, self.runs), follow_forever(self._client, PODS, self.pods)
+            follow_forever(self._client, RUNS_WITH_PODS, self.runs),
+            follow_forever(self._client, PODS, self.pods),
+            follow_forever(self._client, AGENT_POLICIES, self.policies),
         )
 
     def get(self, pod_uid: str) -> Attempt | None:
@@ -125,27 +145,40 @@ class Attempts:
 
     async def of(self, caller: PodIdentity) -> Attempt:
         """A pod's labels merely lead to a run. Its status, which tenure alone writes, has the last word."""
+        if caller.uid not in self._by_pod:
+            # No call may pass by a policy that the watch has yet to bring.
+            async for page in self._client.pages(AGENT_POLICIES, caller.namespace):
+                for policy in page["items"]:
+                    self.policies.put(policy)
         if not (self.runs.group(caller.uid) and self.pods.get(caller.uid)):
             await self._catch_up(caller)
         seen = next(iter(self.runs.group(caller.uid)), None)
         if seen is None or seen.run.meta.namespace != caller.namespace or not self.pods.get(caller.uid):
             raise _over(f'pod "{caller.name}" is not the live attempt of a run')
         if caller.uid not in self._by_pod:
-            self._by_pod[caller.uid] = Attempt(seen, self._config, self._clock)
+            self._by_pod[caller.uid] = Attempt(seen, self._config.gateway, self._clock)
             self._refresh(caller.uid)
         return self._by_pod[caller.uid]
 
     async def _catch_up(self, caller: PodIdentity) -> None:
+        if caller.namespace not in self._client.scope:
+            return
         pod = await self._client.get(PODS, caller.namespace, caller.name)
         owner = RunRef.of_owner(pod) if pod and pod["metadata"]["uid"] == caller.uid else None
         if pod and owner and owner.name and (run := await self._client.get(RUNS, owner.namespace, owner.name)):
             self.pods.put(pod)
             self.runs.put(run)
 
+    def _policy_changed(self, policy: Policy) -> None:
+        for pod_uid, attempt in list(self._by_pod.items()):
+            if attempt.run.namespace == policy.meta.namespace:
+                self._refresh(pod_uid)
+
     def _refresh(self, pod_uid: str) -> None:
         if attempt := self._by_pod.get(pod_uid):
             seen = next(iter(self.runs.group(pod_uid)), None)
-            attempt.update(seen, self.pods.get(pod_uid))
+            governance = Governance.of(self.policies.group(attempt.run.namespace), self._config.budgets)
+            attempt.update(seen, self.pods.get(pod_uid), governance)
             if seen is None:
                 del self._by_pod[pod_uid]
 

@@ -10,16 +10,18 @@ from tenure.rules.tools import judge
 
 _MAX_NAME_LENGTH = 80
 _MAX_NAMED = 16
+_STRICTNESS = (ToolAction.ALLOW, ToolAction.DENY, ToolAction.ABORT)
 
 
-def objections(tools: Tools | None, calls: Sequence[ToolCall]) -> dict[int, Objection]:
-    """By the call's index."""
-    verdicts = enumerate(judge(tools, call) for call in calls) if tools else ()
-    return {
-        index: Objection(names([calls[index]]), verdict.why, aborts=verdict.action is ToolAction.ABORT)
-        for index, verdict in verdicts
-        if verdict.action is not ToolAction.ALLOW
-    }
+def objections(rules: Sequence[tuple[str, Tools]], calls: Sequence[ToolCall]) -> dict[int, Objection]:
+    """By the call's index. Of several sets of rules, the strictest verdict counts."""
+    found = {}
+    for index, call in enumerate(calls if rules else ()):
+        verdicts = (judge(tools, call, source) for source, tools in rules)
+        verdict = max(verdicts, key=lambda each: _STRICTNESS.index(each.action))
+        if verdict.action is not ToolAction.ALLOW:
+            found[index] = Objection(names([call]), verdict.why, aborts=verdict.action is ToolAction.ABORT)
+    return found
 
 
 def names(calls: Sequence[ToolCall]) -> str:

@@ -18,6 +18,7 @@ from tenure.gateway.metrics import Metrics
 from tenure.gateway.server import Setup, gateway, metrics_application, serving
 from tenure.journal.open import open_journal
 from tenure.kube.client import Client
+from tenure.kube.scope import add_scope_option, scope_of
 from tenure.logs import log_as_json
 from tenure.rules.prices import Prices
 
@@ -31,6 +32,7 @@ def main() -> None:
         epilog="$TENURE_JOURNAL is the journal's address: a SQLite file or a postgresql:// URL.",
     )
     parser.add_argument("--namespace", default="tenure-system", help="tenure's own namespace, for the tickets")
+    add_scope_option(parser)
     parser.add_argument("--host", help="address to listen on; unset means all")
     parser.add_argument("--port", type=int, default=8081, help="port to listen on")
     parser.add_argument("--metrics-port", type=int, help="port for metrics; unset means none")
@@ -63,7 +65,7 @@ async def _run(address: str, setup: Setup, options: argparse.Namespace) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     metrics = Metrics()
     async with (
-        Client.connect() as client,
+        Client.connect(scope_of(options)) as client,
         open_journal(address, max_bytes=options.journal_max_bytes) as journal,
         gateway(client, journal, wall_clock, setup, metrics) as app,
         serving(app, options.host, options.port) as port,

@@ -40,7 +40,7 @@ class ModelTab:
         """Raises RefusedError if the answer has ended the run."""
         desk, settings = self.desk, self.attempt.settings
         outcome = self._outcome(answer) if over or answer.usage else Outcome.BROKEN
-        objections = conduct.objections(settings.tools, answer.tool_calls)
+        objections = conduct.objections(self.attempt.tool_rules, answer.tool_calls)
         seen = Conduct(tuple(objections.values()), self._marks(outcome, answer), settings.stuck)
         kept = await desk.packed(content) if desk.stores_content and content else None
         closing = replace(self._closing(outcome, answer), conduct=seen, content=kept)
@@ -94,7 +94,7 @@ class ModelTab:
             return
         charged = Amount(1, usage.tokens, cost) if usage else held
         metrics.count_charge(run.namespace, self.upstream, charged, usage)
-        if caps_size(self.attempt.budget) and (charged.tokens > held.tokens or charged.cost > held.cost):
+        if caps_size(*self.attempt.caps) and (charged.tokens > held.tokens or charged.cost > held.cost):
             metrics.count_overrun(self.upstream)
             about = {"namespace": run.namespace, "run": run.name, "upstream": self.upstream}
             _log.warning("a call used more than its worst case; check the upstream's limitField", extra=about)

@@ -95,11 +95,11 @@ class ModelExchange:
     async def _send(self, attempt: Attempt, body: bytes) -> tuple[Link, ModelTab, ClientResponse]:
         """The request is let go on return, so that a long answer holds little memory."""
         began, desk, dialect = time.perf_counter(), self._desk, self._api.dialect
-        settings, budget = attempt.settings, attempt.budget
+        settings, caps = attempt.settings, attempt.caps
         call = dialect.read_call(body)
         if len(call.model) > _MAX_MODEL_LENGTH or not call.model.isprintable():
             raise MalformedError(f"model must be at most {_MAX_MODEL_LENGTH} printable characters")
-        link = desk.upstreams.for_model(self._api.kind, attempt.run.namespace, call.model)
+        link = desk.upstreams.for_model(self._api.kind, attempt.run.namespace, call.model, attempt.governance)
         headers = link.headers(self._request.headers)
         await self._refuse_hosted_tools(attempt, call)
 
@@ -109,7 +109,7 @@ class ModelExchange:
         name = link.upstream.name
         data: Data = {"kind": "model", "attempt": attempt.number, "upstream": name, "model": call.model}
         content = await desk.packed(attempt.conversations.delta(call, turn)) if desk.stores_content else None
-        opening = Opening(uuid4().hex, f"model {call.model} at {name}", data, demand, content)
+        opening = Opening(uuid4().hex, f"model {call.model} at {name}", data, demand, content, attempt.payer)
         marks = {}
         if settings.stuck:
             errors = "\n".join(call.tool_errors)
@@ -117,12 +117,14 @@ class ModelExchange:
 
         opened = await desk.teller.open(attempt, opening)
         tab = self._tab = ModelTab(desk, attempt, opened, name, listing, call.tier, turn, marks)
-        if attempt.budget != budget and _demand(call, input_tokens, listing, attempt) != demand:
+        if attempt.caps != caps and _demand(call, input_tokens, listing, attempt) != demand:
             raise budget_changed()
-        limit = opened.hold.output_limit if caps_size(attempt.budget) else None
+        limit = opened.hold.output_limit if caps_size(*attempt.caps) else None
         outgoing = dialect.write_call(call, limit, link.limit_field)
         if call.stream:
-            self._stream = dialect.follow(call, hold=bool(settings.tools or settings.stuck), keep=desk.stores_content)
+            self._stream = dialect.follow(
+                call, hold=bool(attempt.tool_rules or settings.stuck), keep=desk.stores_content
+            )
         if not opened.waited:
             desk.metrics.overhead.observe(time.perf_counter() - began)
         tab.sent = True
@@ -131,7 +133,7 @@ class ModelExchange:
     async def _refuse_hosted_tools(self, attempt: Attempt, call: Call) -> None:
         """The provider runs these out of our sight, so offering one counts as calling it."""
         offered = [ToolCall(name, arguments=None) for name in call.hosted_tools]
-        if found := list(conduct.objections(attempt.settings.tools, offered).values()):
+        if found := list(conduct.objections(attempt.tool_rules, offered).values()):
             closing = Closing(uuid4().hex, Outcome.UNSENT, conduct=Conduct(found))
             await self._desk.teller.close_before_answering(attempt, closing)
             raise RefusedError(HTTPStatus.FORBIDDEN, found[0].why, "ToolDenied")
@@ -141,7 +143,7 @@ class ModelExchange:
         try:
             answer = dialect.read_answer(body)
         except MalformedError as error:
-            if attempt.settings.tools and response.status < HTTPStatus.MULTIPLE_CHOICES:
+            if attempt.tool_rules and response.status < HTTPStatus.MULTIPLE_CHOICES:
                 raise BrokenError(f"the answer cannot be checked against the run's tool rules: {error}") from None
             answer = Answer()
         denials = await tab.settle(answer, body)
@@ -170,6 +172,6 @@ class ModelExchange:
 
 def _demand(call: Call, input_tokens: int, listing: Listing, attempt: Attempt) -> Demand:
     try:
-        return demand_of(call, input_tokens, listing, attempt.budget)
+        return demand_of(call, input_tokens, listing, attempt.caps)
     except UnboundedError as error:
         raise RefusedError(HTTPStatus.FORBIDDEN, str(error), "Unbounded") from None

@@ -48,7 +48,7 @@ async def gateway(
 ) -> AsyncIterator[web.Application]:
     """The application, with what works behind it."""
     config, readers = setup.config, Readers(client, setup.home, clock)
-    attempts, teller = Attempts(client, config.gateway, clock), Teller(journal.accounts, metrics, clock)
+    attempts, teller = Attempts(client, config, clock), Teller(journal.accounts, metrics, clock)
     door = Door(Credentials(client, attempts, clock), config.gateway, metrics)
     metrics.expect(each.name for each in config.upstreams)
     async with upstreams.session() as http, asyncio.TaskGroup() as group:
@@ -56,7 +56,9 @@ async def gateway(
         desk = Desk(links, Prices(config.prices), teller, metrics, clock, config.gateway.store_content)
         app = web.Application(middlewares=[in_words])
         app.add_routes([web.get("/healthz", _alive), *models.routes(door, desk), *tools.routes(door, desk)])
-        app.add_routes([*History(journal, readers).routes(), *Usage(journal.accounts, readers).routes()])
+        app.add_routes(
+            [*History(journal, readers).routes(), *Usage(journal.accounts, journal.spending, readers).routes()]
+        )
         couriers = Couriers(client, setup.artifacts_max_bytes, clock)
         app.add_routes(Uploads(ArtifactKeeper(journal, clock), couriers).routes())
         chores = [group.create_task(attempts.follow_forever()), group.create_task(teller.tend_forever())]

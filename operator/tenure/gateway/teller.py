@@ -6,9 +6,12 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from http import HTTPStatus
+from typing import TypeAlias
+from weakref import WeakValueDictionary
 
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, stop_never, wait_exponential
 
+from tenure.api.budget import Caps
 from tenure.api.conduct import ToolAction
 from tenure.api.meta import RunRef
 from tenure.gateway.attempts import Attempt
@@ -19,6 +22,7 @@ from tenure.journal.accounts import HOLD_LIFETIME, Accounts
 from tenure.journal.calls import Closing, Opening, Outcome
 from tenure.journal.interface import JournalError, UnavailableError
 from tenure.rules.account import Halt, Hold, Shortfall, Wait
+from tenure.rules.pools import PoolKey
 
 _log = logging.getLogger(__name__)
 
@@ -34,29 +38,33 @@ class Opened:
     waited: bool = False
 
 
+_Verdict: TypeAlias = Opened | Shortfall | Halt
+
+
 class Teller:
     def __init__(self, accounts: Accounts, metrics: Metrics, clock: Clock) -> None:
         self._accounts = accounts
         self._metrics = metrics
         self._clock = clock
+        self._lines = WeakValueDictionary[frozenset[PoolKey], asyncio.Lock]()
+        self._settled = asyncio.Event()
         self._open: dict[str, RunRef] = {}
         self._closings: set[asyncio.Task[Halt | None]] = set()
 
     async def open(self, attempt: Attempt, call: Opening) -> Opened:
         """Returns once the call may go. The caller must then close it."""
-        others_wait = call.demand and attempt.line.locked()
-        if not others_wait and isinstance(first := await self._try(attempt, call), Opened):
-            return first
-        # First come, first served, and only the first in line troubles the journal.
-        async with attempt.line:
-            while True:
-                attempt.changed.clear()
-                if isinstance(answer := await self._try(attempt, call), Opened):
-                    return replace(answer, waited=True)
-                seconds = (answer.until - self._clock()).total_seconds() if answer.until else _LOOK_AGAIN_SECONDS
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(seconds):
-                        await attempt.changed.wait()
+        caps, answer = attempt.caps, None
+        if not (call.demand and (attempt.line.locked() or self._line_of(attempt).locked())):
+            answer = await self._ask(attempt, call)
+        if answer is None or isinstance(answer, Wait):
+            caps, answer = await self._wait_in_line(attempt, call)
+        if isinstance(answer, Opened):
+            return answer
+        if isinstance(answer, Halt) or attempt.caps == caps:
+            await attempt.await_stop()
+        if isinstance(answer, Halt):
+            raise _halted(answer)
+        raise over_budget(f"The budget is spent: {answer.message}") if attempt.caps == caps else budget_changed()
 
     def close(self, attempt: Attempt, call: Closing) -> asyncio.Task[Halt | None]:
         """It goes on by itself, through an outage of the journal too."""
@@ -93,28 +101,39 @@ class Teller:
         for task in self._closings:
             task.cancel()
 
-    async def _try(self, attempt: Attempt, call: Opening) -> Opened | Wait:
-        budget = attempt.budget
+    async def _wait_in_line(self, attempt: Attempt, call: Opening) -> tuple[tuple[Caps, ...], _Verdict]:
+        """First come, first served, and only the first in line troubles the journal."""
+        async with attempt.line:
+            while True:
+                # Runs that share budgets stand in one line too, or the one that has just settled would always win.
+                async with self._line_of(attempt):
+                    while True:
+                        attempt.changed.clear()
+                        self._settled.clear()
+                        caps, answer = attempt.caps, await self._ask(attempt, call)
+                        if not (isinstance(answer, Wait) and answer.for_other_runs):
+                            break
+                        await _awaiting(self._settled, _LOOK_AGAIN_SECONDS)
+                if not isinstance(answer, Wait):
+                    return caps, replace(answer, waited=True) if isinstance(answer, Opened) else answer
+                seconds = (answer.until - self._clock()).total_seconds() if answer.until else _LOOK_AGAIN_SECONDS
+                await _awaiting(attempt.changed, seconds)
+
+    def _line_of(self, attempt: Attempt) -> asyncio.Lock:
+        pools = frozenset(share.key for share in attempt.shares())
+        return self._lines.setdefault(pools, asyncio.Lock()) if pools else asyncio.Lock()
+
+    async def _ask(self, attempt: Attempt, call: Opening) -> _Verdict | Wait:
+        run, shares = attempt.run, attempt.shares() if call.demand else ()
         try:
-            answer, content = await self._accounts.open(attempt.run, call, budget, self._clock(), attempt.head)
+            answer, content = await self._accounts.open(run, call, attempt.budget, self._clock(), attempt.head, shares)
         except (asyncio.CancelledError, UnavailableError):
             self.close(attempt, Closing(call.id, Outcome.UNSENT))  # It may have been committed all the same.
             raise
-        match answer:
-            case Hold():
-                self._open[call.id] = attempt.run
-                return Opened(call.id, answer, content)
-            case Wait():
-                return answer
-            case Halt():
-                await attempt.await_stop()
-                raise _halted(answer)
-            case Shortfall():
-                if attempt.budget == budget:
-                    await attempt.await_stop()
-                if attempt.budget == budget:
-                    raise over_budget(f"The budget is spent: {answer.message}")
-                raise budget_changed()
+        if not isinstance(answer, Hold):
+            return answer
+        self._open[call.id] = run
+        return Opened(call.id, answer, content)
 
     async def _close(self, attempt: Attempt, call: Closing) -> Halt | None:
         try:
@@ -125,6 +144,7 @@ class Teller:
         finally:
             self._open.pop(call.id, None)
             attempt.changed.set()
+            self._settled.set()
 
     def _closed(self, task: asyncio.Task[Halt | None]) -> None:
         self._closings.discard(task)
@@ -145,6 +165,12 @@ class Teller:
             reraise=True,
         )
         return await again(close)
+
+
+async def _awaiting(event: asyncio.Event, seconds: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
 
 
 def _halted(halt: Halt) -> RefusedError:

@@ -50,12 +50,14 @@ class ToolExchange:
     async def run(self, attempt: Attempt, intake: Intake, outlet: Outlet) -> web.StreamResponse:
         request = self._request
         self._attempt = attempt
-        link = self._link = self._desk.upstreams.for_tools(attempt.run.namespace, request.match_info["name"])
+        link = self._link = self._desk.upstreams.for_tools(
+            attempt.run.namespace, request.match_info["name"], attempt.governance
+        )
         self._headers = link.headers(request.headers)
         if request.method == "POST":
             message = self._message = mcp.read_message(await intake.read(request), request.headers, link.upstream.name)
             calls = [message.tool_call] if message.tool_call else []
-            if objection := conduct.objections(attempt.settings.tools, calls).get(0):
+            if objection := conduct.objections(attempt.tool_rules, calls).get(0):
                 return await self._deny(message, objection)
             if message.id is not None and _is_work(message.method or ""):
                 await self._open_call(message)
@@ -99,7 +101,7 @@ class ToolExchange:
             data["tool"] = conduct.names([message.tool_call])
             subject = f"tool {data['tool']}"
         content = await desk.packed(request_delta(None, message.body, "", 0, ())) if desk.stores_content else None
-        opening = Opening(uuid4().hex, f"{subject} at {upstream}", data, content=content)
+        opening = Opening(uuid4().hex, f"{subject} at {upstream}", data, content=content, payer=self._attempt.payer)
         self._open = (await desk.teller.open(self._attempt, opening)).id
 
     async def _pass(self, response: ClientResponse, reply: mcp.Reply) -> web.Response:

@@ -17,6 +17,7 @@ from yarl import URL
 
 from tenure.api.config import Upstream, UpstreamType, matches_any
 from tenure.gateway.errors import RefusedError
+from tenure.rules.governance import Governance
 
 _log = logging.getLogger(__name__)
 
@@ -165,21 +166,28 @@ class Upstreams:
     def __init__(self, upstreams: Sequence[Upstream], http: aiohttp.ClientSession, secrets: Path) -> None:
         self._links = [Link(upstream, http, secrets) for upstream in upstreams]
 
-    def for_model(self, kind: UpstreamType, namespace: str, model: str) -> Link:
+    def for_model(self, kind: UpstreamType, namespace: str, model: str, governance: Governance) -> Link:
         granted = self._granted(kind, namespace)
-        for link in granted:
-            if matches_any(model, link.upstream.models):
-                return link
+        if serving := [link for link in granted if matches_any(model, link.upstream.models)]:
+            return _first_allowed(serving, governance)
         what = f"no {kind} upstream that serves this model" if granted else f"no {kind} upstream"
         message = f"namespace {namespace} is granted {what}; see the chart's upstreams"
         raise RefusedError(HTTPStatus.FORBIDDEN, message, "NoUpstream")
 
-    def for_tools(self, namespace: str, name: str) -> Link:
+    def for_tools(self, namespace: str, name: str, governance: Governance) -> Link:
         for link in self._granted(UpstreamType.MCP, namespace):
             if link.upstream.name == name:
-                return link
+                return _first_allowed([link], governance)
         message = f"namespace {namespace} is granted no MCP upstream of this name; see the chart's upstreams"
         raise RefusedError(HTTPStatus.FORBIDDEN, message, "NoUpstream")
 
     def _granted(self, kind: UpstreamType, namespace: str) -> list[Link]:
         return [e for e in self._links if e.upstream.type is kind and matches_any(namespace, e.upstream.namespaces)]
+
+
+def _first_allowed(links: Sequence[Link], governance: Governance) -> Link:
+    for link in links:
+        if not (policy := governance.forbids_upstream(link.upstream.name)):
+            return link
+    message = f"upstream {link.upstream.name} is not among the upstreams of policy {policy}"
+    raise RefusedError(HTTPStatus.FORBIDDEN, message, "NoUpstream")

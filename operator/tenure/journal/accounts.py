@@ -1,6 +1,7 @@
 """Runs' accounts, kept beside their chains. A change and its entries are one transaction, under the chain's lock."""
 
 from collections.abc import Collection, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -11,7 +12,7 @@ from pydantic import TypeAdapter
 
 from tenure.api.budget import Budget
 from tenure.api.meta import RunRef
-from tenure.journal import blobs, calls, entries
+from tenure.journal import blobs, calls, entries, spending
 from tenure.journal.calls import Closing, Opening
 from tenure.journal.database import Connection, Value
 from tenure.journal.interface import Chain, Draft, FullError, Head, SealedError, UnavailableError
@@ -19,6 +20,8 @@ from tenure.journal.times import to_ms
 from tenure.journal.transaction import Transaction
 from tenure.journal.workers import Workers
 from tenure.rules.account import Account, Admission, Halt, Hold
+from tenure.rules.amounts import Amount
+from tenure.rules.pools import Payer, Share
 
 Call = TypeVar("Call", Opening, Closing)
 
@@ -42,7 +45,13 @@ class Accounts:
         self._max_bytes = max_bytes
 
     async def open(
-        self, run: RunRef, call: Opening, budget: Budget | None, now: datetime, after: Head | None = None
+        self,
+        run: RunRef,
+        call: Opening,
+        budget: Budget | None,
+        now: datetime,
+        after: Head | None = None,
+        shares: Sequence[Share] = (),
     ) -> tuple[Admission, str | None]:
         """Also gives the SHA-256 under which the call's content was kept, if it was. `after` must be in the chain."""
 
@@ -53,13 +62,22 @@ class Accounts:
             if call.id not in account.holds and entries.has(tx.db, run.uid, calls.opening_key(call)):
                 raise UnavailableError("an earlier try at opening this call was committed, and has been written off")
             named, digest = self._naming_content(tx, call)
-            admission, drafts = calls.open_call(account, named, budget, now, now + HOLD_LIFETIME)
+            pools = spending.open_pools(tx, {share.key for share in shares} if call.demand else ())
+            marks, is_new = {key: deepcopy(pool.marks) for key, pool in pools.items()}, call.id not in account.holds
+            mine = [(share, pools[share.key]) for share in shares if pools]
+            admission, drafts = calls.open_call(account, named, budget, now, now + HOLD_LIFETIME, mine)
+            account.payer = account.payer or call.payer or Payer(run.namespace)
             _save(tx, run, account, before, drafts, self._max_bytes, after)
+            if is_new and isinstance(admission, Hold):
+                spending.post(tx, run.uid, account.payer, now, spent=Amount(), held=admission.amount)
+            for key, pool in pools.items():
+                if pool.marks != marks[key]:
+                    spending.save_marks(tx, key, pool.marks)
             if digest and call.content and isinstance(admission, Hold):
                 blobs.put(tx, run, digest, call.content, limit=None)
             return admission, digest
 
-        return await self._workers.write([run.uid], work)
+        return await self._workers.write([run.uid, spending.LOCK], work)
 
     async def close(self, run: RunRef, call: Closing, now: datetime) -> Halt | None:
         """Works in a full journal too, except for a call that was never let in, of which there can be any number."""
@@ -72,13 +90,13 @@ class Accounts:
             if call.id not in account.holds and not ends_run and not tx.has_room(_DENIAL_BYTES, self._max_bytes):
                 return account.halt
             named, digest = self._naming_content(tx, call) if call.id in account.holds else (call, None)
-            _save(tx, run, account, before, calls.close_call(account, named, now))
+            _close(tx, run, account, before, named, now)
             if digest and call.content:
                 blobs.put(tx, run, digest, call.content, limit=None)
             return account.halt
 
         try:
-            return await self._workers.write([run.uid], work)
+            return await self._workers.write([run.uid, spending.LOCK], work)
         except SealedError:
             return None  # Sealing has charged it in full.
 
@@ -94,7 +112,7 @@ class Accounts:
     async def write_off_lapsed(self, now: datetime) -> None:
         for lapsed in await self._workers.read(lambda db: _select(db, "lapses_at <= ?", to_ms(now))):
             run = lapsed.chain.run
-            await self._workers.write([run.uid], partial(write_off, run=run, now=now, lapsed_only=True))
+            await self._workers.write([run.uid, spending.LOCK], partial(write_off, run=run, now=now, lapsed_only=True))
 
     async def of(self, uids: Sequence[str]) -> tuple[list[Statement], int]:
         """Of those that have made a call, with the cursor from which to follow the changes."""
@@ -112,10 +130,12 @@ class Accounts:
         """Those that have changed, and the next cursor. It is lower only if the store has been put back."""
         return await self._workers.read(lambda db: (_select(db, "revision > ?", cursor), _revision(db)))
 
-    async def newest(self, namespace: str, name: str | None, since_ms: int, limit: int) -> list[Statement]:
+    async def newest(
+        self, namespace: str, name: str | None, since_ms: int, until_ms: int, limit: int
+    ) -> list[Statement]:
         where, values = ("namespace = ? AND name = ?", [namespace, name]) if name else ("namespace = ?", [namespace])
-        where += " AND created_at >= ? ORDER BY created_at DESC, uid LIMIT ?"
-        return await self._workers.read(lambda db: _select(db, where, *values, since_ms, limit))
+        where += " AND created_at >= ? AND created_at < ? ORDER BY created_at DESC, uid LIMIT ?"
+        return await self._workers.read(lambda db: _select(db, where, *values, since_ms, until_ms, limit))
 
     def _naming_content(self, tx: Transaction, call: Call) -> tuple[Call, str | None]:
         """A journal that is nearly full takes the call without its content."""
@@ -131,7 +151,16 @@ class Accounts:
 
 def write_off(tx: Transaction, run: RunRef, now: datetime, *, lapsed_only: bool) -> None:
     account, before = _load(tx.db, run.uid)
-    _save(tx, run, account, before, calls.write_off(account, now, lapsed_only=lapsed_only))
+    for id in [id for id, hold in account.holds.items() if hold.lapses_at <= now or not lapsed_only]:
+        _close(tx, run, account, before, Closing(id, calls.Outcome.LOST), now)
+
+
+def _close(tx: Transaction, run: RunRef, account: Account, before: bytes, call: Closing, now: datetime) -> None:
+    hold, spent, tool_calls = account.holds.get(call.id), account.spent, account.tally.tool_calls
+    _save(tx, run, account, before, calls.close_call(account, call, now))
+    if hold and hold.opened_at and account.payer:
+        changes = account.spent - spent, Amount() - hold.amount, account.tally.tool_calls - tool_calls
+        spending.post(tx, run.uid, account.payer, hold.opened_at, *changes)
 
 
 def _objects_anew(db: Connection, uid: str, call: Closing) -> bool:

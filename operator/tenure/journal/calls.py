@@ -10,12 +10,14 @@ from tenure.api.conduct import Stuck
 from tenure.api.entry_types import EntryType
 from tenure.api.money import format_money
 from tenure.api.reasons import Reason
+from tenure.api.units import MINUTE
 from tenure.dialects.call import Usage
 from tenure.journal.interface import Data, Draft
 from tenure.rules import stuck
-from tenure.rules.account import Account, Admission, Halt, Hold, Shortfall, admit, charge
+from tenure.rules.account import Account, Admission, Halt, Hold, Pools, Shortfall, admit, charge
 from tenure.rules.amounts import Amount
 from tenure.rules.budget import Demand, caps_size
+from tenure.rules.pools import Payer
 
 
 class Outcome(StrEnum):
@@ -35,6 +37,7 @@ class Opening:
     data: Data
     demand: Demand | None = None  # None for a tool call, which costs nothing
     content: bytes | None = None
+    payer: Payer | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,30 +68,31 @@ class Closing:
 
 
 def open_call(
-    account: Account, call: Opening, budget: Budget | None, now: datetime, lapses_at: datetime
+    account: Account, call: Opening, budget: Budget | None, now: datetime, lapses_at: datetime, pools: Pools = ()
 ) -> tuple[Admission, list[Draft]]:
     if call.id in account.holds:
         return account.holds[call.id], []  # an earlier try was committed after all
     if account.halt:
         return account.halt, []
-    needs, was_throttled = account.needs, account.next_call_at is not None
-    admission: Admission = Hold(account.calls + 1, Amount(), 0, lapses_at)
+    needs, was_throttled = (account.needs, account.needs_shared), account.next_call_at is not None
+    admission: Admission = Hold(account.calls + 1, Amount(), 0, lapses_at, now)
     if call.demand:
-        admission = admit(account, budget, call.demand, now, lapses_at)
-    if isinstance(admission, Shortfall) and account.needs and account.needs != needs:
+        admission = admit(account, budget, call.demand, now, lapses_at, pools)
+    total = account.needs_shared.total if account.needs_shared else account.needs
+    if isinstance(admission, Shortfall) and total and (account.needs, account.needs_shared) != needs:
         message = f"Refused a call to {call.subject}: {admission.message}."
-        return admission, [Draft(f"{call.id}/refused", now, EntryType.BUDGET_EXCEEDED, message, _of(account.needs))]
+        return admission, [Draft(f"{call.id}/refused", now, EntryType.BUDGET_EXCEEDED, message, _of(total))]
     if not isinstance(admission, Hold):
         return admission, []
 
     account.calls, account.holds[call.id] = admission.number, admission
     drafts = []
-    if budget and budget.throttle and account.next_call_at and not was_throttled:
-        pace = budget.throttle.calls_per_minute
-        message = f"{budget.throttle.at_percent}% of the budget is spent, so calls are held to {pace} a minute."
+    if account.next_call_at and not was_throttled:
+        pace = round(MINUTE / (account.next_call_at - now))
+        message = f"A budget is nearly spent, so calls are held to {pace} a minute."
         drafts.append(Draft(f"{call.id}/slow", now, EntryType.BUDGET_THROTTLED, message, {"callsPerMinute": pace}))
     data = {"call": admission.number, **call.data}
-    if call.demand and caps_size(budget):
+    if call.demand and caps_size(budget, *(share.caps for share, _ in pools)):
         data["outputLimit"] = admission.output_limit
     message = f"Call {admission.number} goes to {call.subject}."
     return admission, [*drafts, Draft(opening_key(call), now, EntryType.EFFECT_REQUESTED, message, data)]
@@ -116,11 +120,6 @@ def opening_key(call: Opening) -> str:
 
 def objection_key(call: Closing, index: int) -> str:
     return f"{call.id}/objection/{index}"
-
-
-def write_off(account: Account, now: datetime, *, lapsed_only: bool) -> list[Draft]:
-    lost = [id for id, hold in account.holds.items() if hold.lapses_at <= now or not lapsed_only]
-    return [draft for id in lost for draft in close_call(account, Closing(id, Outcome.LOST), now)]
 
 
 def _settle(account: Account, hold: Hold, call: Closing, now: datetime) -> Draft:

@@ -69,6 +69,38 @@ MIGRATIONS: list[tuple[str, ...]] = [
         )""",
         "CREATE INDEX journal_outbox_waiting ON journal_outbox (channel, due_at) WHERE due_at IS NOT NULL",
         "CREATE INDEX journal_outbox_by_age ON journal_outbox (created_at)",
+        """CREATE TABLE journal_spend (
+            uid TEXT NOT NULL,
+            quarter BIGINT NOT NULL,
+            namespace TEXT NOT NULL,
+            creator TEXT NOT NULL,
+            template TEXT NOT NULL,
+            turns BIGINT NOT NULL,
+            tokens BIGINT NOT NULL,
+            cost BIGINT NOT NULL,
+            held_turns BIGINT NOT NULL,
+            held_tokens BIGINT NOT NULL,
+            held_cost BIGINT NOT NULL,
+            tool_calls BIGINT NOT NULL,
+            PRIMARY KEY (uid, quarter)
+        )""",
+        "CREATE INDEX journal_spend_by_namespace ON journal_spend (namespace, quarter)",
+        "CREATE INDEX journal_spend_by_age ON journal_spend (quarter)",
+        """CREATE TABLE journal_pools (
+            namespace TEXT NOT NULL,
+            creator TEXT NOT NULL,
+            template TEXT NOT NULL,
+            starts_at BIGINT NOT NULL,
+            ends_at BIGINT NOT NULL,
+            turns BIGINT NOT NULL,
+            tokens BIGINT NOT NULL,
+            cost BIGINT NOT NULL,
+            held_turns BIGINT NOT NULL,
+            held_tokens BIGINT NOT NULL,
+            held_cost BIGINT NOT NULL,
+            marks {bytes} NOT NULL,
+            PRIMARY KEY (namespace, creator, template, ends_at, starts_at)
+        )""",
     ),
 ]
 

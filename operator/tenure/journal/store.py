@@ -9,11 +9,12 @@ from hashlib import sha256
 from typing import TypeVar
 
 from tenure.api.meta import RunRef
-from tenure.journal import blobs, delivery, entries, retention
+from tenure.api.units import MILLISECOND
+from tenure.journal import blobs, delivery, entries, retention, spending
 from tenure.journal.accounts import Accounts, write_off
 from tenure.journal.interface import Chain, Draft, Entry, FullError, Head, HistoryLostError, Signer, UnavailableError
 from tenure.journal.outbox import Outbox
-from tenure.journal.times import to_ms
+from tenure.journal.times import now_ms, to_ms
 from tenure.journal.transaction import Transaction
 from tenure.journal.workers import Workers
 
@@ -28,6 +29,7 @@ class Store:
         self._workers = workers
         self._max_bytes = max_bytes
         self.accounts = Accounts(workers, max_bytes)
+        self.spending = spending.Spending(workers)
         self.outbox = Outbox(workers)
 
     async def append(self, run: RunRef, drafts: Sequence[Draft], *, after: Head | None = None) -> Chain:
@@ -39,7 +41,7 @@ class Store:
             write_off(tx, run, time, lapsed_only=False)  # so that no sealed chain has a call without a charge
             return entries.seal(tx, run, signer, time, outcome, complete, self._max_bytes)
 
-        return await self._workers.write([run.uid], work)
+        return await self._workers.write([run.uid, spending.LOCK], work)
 
     async def chain(self, uid: str) -> Chain | None:
         return await self._workers.read(lambda db: entries.find(db, uid))
@@ -91,6 +93,8 @@ class Store:
             remove = partial(retention.remove, uids=some, before_ms=before_ms)
             removed += await self._even_if_full(partial(self._workers.write, some, remove))
         if uids:
+            spent_before_ms = min(before_ms, now_ms() - spending.KEPT_AT_LEAST // MILLISECOND)
+            await self._workers.write([spending.LOCK], partial(spending.forget, before_ms=spent_before_ms))
             with suppress(UnavailableError):  # the freed pages can be reused as they are, and go back next time
                 await self._workers.maintain(lambda db: db.reclaim())
         return removed

@@ -12,6 +12,7 @@ from datetime import datetime
 from tenure.api.attempts import HookName
 from tenure.api.entry_types import EntryType
 from tenure.api.reasons import ConditionType, Phase, Reason
+from tenure.api.settings import Settings
 from tenure.api.status import RunStatus, Sandbox, Stop
 from tenure.api.units import format_duration, format_instant
 from tenure.lifecycle import usage, words
@@ -41,6 +42,9 @@ class Happening:
 def happenings(plan: Plan, before: RunStatus, after: RunStatus) -> Iterator[Happening]:
     if before.phase is None:
         yield _created(plan, after)
+    elif after.resolved and not before.resolved:
+        message = f"The run took its settings from template {plan.seen.run.template}."
+        yield Happening(EntryType.SETTINGS_RESOLVED, plan.seen.now, message, _outline(after.resolved))
     yield from _acquisitions(plan, before, after)
     old, new = _sandboxes(before), _sandboxes(after)
     for uid, (hook, sandbox) in (old | new).items():
@@ -50,7 +54,7 @@ def happenings(plan: Plan, before: RunStatus, after: RunStatus) -> Iterator[Happ
         about: Details = {"pod": sandbox.pod_name, "attempt": sandbox.attempt, "hook": hook}
         for each in _sandbox_steps(plan, f"{hook} hook" if hook else "agent", earlier, later):
             yield Happening(each.type, each.time, each.message, about | each.data)
-    if alert := usage.new_alert(plan.seen.run.controls.budget, before, after):
+    for alert in usage.new_alerts(plan.seen.budget, before, after):
         yield Happening(EntryType.BUDGET_ALERT, plan.seen.now, alert, {})
     yield from _outcomes(plan, before, after)
     yield from _releases(plan, before, after)
@@ -62,17 +66,20 @@ def _sandboxes(status: RunStatus) -> dict[str, tuple[HookName | None, Sandbox]]:
 
 
 def _created(plan: Plan, status: RunStatus) -> Happening:
-    run, settings = plan.seen.run, status.resolved
-    data: Details = {"manager": run.manager}
-    if settings:
-        data |= {
-            "image": settings.image,
-            "command": shlex.join((*settings.command, *(settings.args or ())))[:_MAX_QUOTED],
-            "goal": settings.goal and settings.goal[:_MAX_QUOTED],
-            "lease": format_duration(settings.lease.duration),
-        }
-    through = f" through {run.manager}" if run.manager else ""
-    return Happening(EntryType.RUN_CREATED, run.meta.created_at, f"The run was created{through}.", data)
+    run = plan.seen.run
+    data: Details = {"creator": run.creator, "manager": run.manager, "template": run.template}
+    by, through = f" by {run.creator}" if run.creator else "", f" through {run.manager}" if run.manager else ""
+    data |= _outline(status.resolved) if status.resolved else {}
+    return Happening(EntryType.RUN_CREATED, run.meta.created_at, f"The run was created{by}{through}.", data)
+
+
+def _outline(settings: Settings) -> Details:
+    return {
+        "image": settings.image,
+        "command": shlex.join((*settings.command, *(settings.args or ())))[:_MAX_QUOTED],
+        "goal": settings.goal and settings.goal[:_MAX_QUOTED],
+        "lease": format_duration(settings.lease.duration),
+    }
 
 
 def _acquisitions(plan: Plan, before: RunStatus, after: RunStatus) -> Iterator[Happening]:

@@ -9,11 +9,24 @@ from tenure.api.reasons import Reason
 from tenure.api.run import DesiredState
 from tenure.api.settings import Settings
 from tenure.api.status import RunStatus
-from tenure.lifecycle import attempt, hooks, journal, locks, network, pods, start, stop, teardown, usage, workspace
+from tenure.lifecycle import (
+    admit,
+    attempt,
+    hooks,
+    journal,
+    locks,
+    network,
+    pods,
+    shared_budgets,
+    start,
+    stop,
+    teardown,
+    usage,
+    workspace,
+)
 from tenure.lifecycle.actions import MarkRun
 from tenure.lifecycle.decision import Decision
 from tenure.lifecycle.plan import Plan
-from tenure.lifecycle.resolve import RejectedError, resolve
 from tenure.lifecycle.snapshot import Snapshot
 
 
@@ -24,7 +37,7 @@ def decide(seen: Snapshot) -> Decision:
         teardown.clean_up(plan)
     elif seen.run.is_copy:
         _refuse_copy(plan)
-    elif settings := _admit(plan):
+    elif settings := admit.settings_to_go_by(plan):
         _advance(plan, settings)
     pods.let_go(plan)
     usage.mirror(plan)
@@ -52,14 +65,6 @@ def _refuse_copy(plan: Plan) -> None:
     )
 
 
-def _admit(plan: Plan) -> Settings | None:
-    try:
-        plan.record(resolved=plan.status.resolved or resolve(plan.seen.run, plan.seen.site))
-    except RejectedError as error:
-        plan.finish(Reason.REJECTED, str(error))
-    return plan.status.resolved
-
-
 def _advance(plan: Plan, settings: Settings) -> None:
     locks.note_grant(plan)
     wanted = stop.reason_to_end_run(plan, settings)
@@ -83,11 +88,21 @@ def _advance(plan: Plan, settings: Settings) -> None:
             plan.wait(Reason.BACKOFF, "The run was resumed, and waits out its backoff.")
     elif journal.backlogged(plan):
         plan.wait(Reason.BACKOFF, "Nothing more starts until the journal has taken the entries that it is owed.")
-    elif locks.held(plan, settings) and workspace.provided(plan, settings) and network.provided(plan, settings):
+        plan.record(ticket=None, waiting_for=None)
+    elif _has_all_it_needs(plan, settings):
         _begin_next_step(plan, settings)
     if plan.status.waiting_since and not wanted:
         # This pass may have begun a wait, whose end has to be looked at.
         plan.has_come(plan.status.waiting_since + settings.timeouts.wait)
+
+
+def _has_all_it_needs(plan: Plan, settings: Settings) -> bool:
+    return (
+        (hooks.is_due(plan.status, HookName.VERIFY) or shared_budgets.have_room(plan))
+        and locks.held(plan, settings)
+        and workspace.provided(plan, settings)
+        and network.provided(plan, settings)
+    )
 
 
 def _begin_next_step(plan: Plan, settings: Settings) -> None:

@@ -11,7 +11,7 @@ from tenure.lifecycle import journal, usage
 from tenure.lifecycle.actions import Action
 from tenure.lifecycle.phases import check_transition, conditions_for
 from tenure.lifecycle.plan import Plan, Teardown
-from tenure.lifecycle.snapshot import Run
+from tenure.lifecycle.snapshot import Snapshot
 
 _TROUBLE = (
     Reason.UNSCHEDULABLE,
@@ -43,16 +43,16 @@ class Decision:
         run, status = plan.seen.run, plan.status
         if status.phase is None:
             # A new run's first actions need no record, and waiting for a write would only delay its start.
-            return cls(run.status, tuple(plan.actions), plan.wake_at)
+            return cls(status if plan.pins_settings else run.status, tuple(plan.actions), plan.wake_at)
         check_transition(run.status.phase, status.phase)
         status = status.but(observed_generation=run.generation)
         status = journal.kept(plan, status.but(conditions=conditions_for(status, plan.cleanup, plan.seen.now)))
-        return cls(status, tuple(plan.actions), plan.wake_at, tuple(_news(run, status)), tuple(plan.teardowns))
+        return cls(status, tuple(plan.actions), plan.wake_at, tuple(_news(plan.seen, status)), tuple(plan.teardowns))
 
 
-def _news(run: Run, status: RunStatus) -> Iterator[Event]:
-    before, budget = run.status, run.controls.budget
-    if alert := usage.new_alert(budget, before, status):
+def _news(seen: Snapshot, status: RunStatus) -> Iterator[Event]:
+    before, budget = seen.run.status, seen.budget
+    for alert in usage.new_alerts(budget, before, status):
         yield Event("BudgetAlert", alert, warning=True)
     if status.unmetered and status.unmetered != before.unmetered:
         message = f"The run sets its own key or address for {' and '.join(status.unmetered)}, so those calls pass by"

@@ -43,6 +43,7 @@ class Plan:
     wake_at: datetime | None = None
     teardowns: list[Teardown] = field(default_factory=list)
     cleanup: tuple[Cleanup, str] | None = None
+    pins_settings: bool = False
 
     def do(self, action: Action) -> None:
         self.actions.append(action)
@@ -61,6 +62,8 @@ class Plan:
         fresh = phase_of(reason) is Phase.CREATED and self.status.phase is not Phase.PAUSED and not self.status.attempts
         phase = Phase.CREATED if fresh else Phase.PAUSED
         self.record(phase=phase, reason=reason, message=fit(message), stop=None, pod_name=None)
+        if reason is not Reason.WAITING_FOR_QUOTA:  # else it is about to use its slot
+            self.record(slot=None)
         self.keep_waiting()
 
     def pause(self) -> None:

@@ -1,4 +1,7 @@
-"""Turns a spec into the settings that the run keeps for good, or says why it cannot run."""
+"""Turns a spec into the settings that the run keeps for good, or says why it cannot run.
+
+The run outranks its template, which outranks the policies' defaults, which outrank the built-in ones.
+"""
 
 import json
 
@@ -6,48 +9,66 @@ from pydantic import ValidationError
 
 from tenure.api.attempts import Workspace
 from tenure.api.budget import OnExceed
-from tenure.api.model import describe
-from tenure.api.settings import Settings
-from tenure.lifecycle.snapshot import Run, Site
+from tenure.api.model import Json, describe
+from tenure.api.run import Controls
+from tenure.api.settings import Resolved, Settings
+from tenure.lifecycle.snapshot import Site
+from tenure.rules.defaults import strictest_defaults
+from tenure.rules.governance import Governance, merged
+from tenure.rules.limits import OverLimitError, within_limits
 from tenure.sandbox.pod import ARCHITECTURE_LABEL
 from tenure.sandbox.resources import with_defaults
 
 # The status holds a copy of the settings, and both have to fit in one object.
 MAX_SETTINGS_BYTES = 256 * 1024
 
+_LIVE = ("budget", "ttlAfterFinished")
+
 
 class RejectedError(Exception):
     pass
 
 
-def resolve(run: Run, site: Site) -> Settings:
-    spec, architecture = run.spec, site.architecture
-    size = len(json.dumps(spec, ensure_ascii=False).encode())
+def resolve(spec: Json, template: Json | None, governance: Governance) -> Resolved:
+    """`template` is the `spec.run` of the template that the run names."""
+    defaults, asked = strictest_defaults(governance.policies), merged(template or {}, spec)
+    # What the run itself says of these stays in its spec, where it can be changed or taken back.
+    fixed = merged(merged(defaults, template or {}), {key: spec[key] for key in spec.keys() - _LIVE})
+    size = len(json.dumps(fixed, ensure_ascii=False).encode())
     if size > MAX_SETTINGS_BYTES:
         raise RejectedError(
             f"spec takes {size} bytes, above the limit of {MAX_SETTINGS_BYTES}; move large text to a ConfigMap."
         )
     try:
-        settings = Settings.model_validate(spec)
+        settings = within_limits(Resolved.model_validate(fixed), asked, defaults, governance.policies)
+        budget = governance.budget(Controls.model_validate(spec).budget, settings.budget)
     except ValidationError as error:
         raise RejectedError(describe(error, "spec")) from None
-    asked = (settings.pod.node_selector or {}).get(ARCHITECTURE_LABEL, architecture)
-    if asked != architecture:
+    except OverLimitError as error:
+        raise RejectedError(str(error)) from None
+    volumes = {volume.name for volume in settings.pod.volumes or ()}
+    if missing := [mount.name for mount in settings.volume_mounts or () if mount.name not in volumes]:
+        raise RejectedError(f"spec.volumeMounts names {', '.join(missing)}, which pod.volumes does not have.")
+
+    hooks = settings.hooks
+    may_pause = (budget and budget.on_exceed is OnExceed.PAUSE) or any(governance.shared_budgets())
+    # Each of these would be pointless if the agent's files went with its pod.
+    needs_claim = may_pause or settings.artifacts or (hooks and (hooks.setup or hooks.verify or hooks.collect))
+    workspace = settings.workspace or (Workspace() if needs_claim else None)
+    return settings.but(resources=with_defaults(settings.resources), workspace=workspace)
+
+
+def check_fit(settings: Settings, namespace: str, site: Site) -> None:
+    """For what depends on the install."""
+    asked = (settings.pod.node_selector or {}).get(ARCHITECTURE_LABEL, site.architecture)
+    if asked != site.architecture:
         raise RejectedError(
-            f"spec.pod.nodeSelector asks for {asked} nodes, but this install's watchdog is built for {architecture}."
+            f"spec.pod.nodeSelector asks for {asked} nodes, "
+            f"but this install's watchdog is built for {site.architecture}."
         )
-    granted = site.config.channels_of(run.meta.namespace)
+    granted = site.config.channels_of(namespace)
     if unknown := [name for name in settings.notify or () if name not in granted]:
         raise RejectedError(
             f"spec.notify names {', '.join(unknown)}, but the chart's channels give this namespace "
             f"{', '.join(granted) or 'none'}."
         )
-    implied = Workspace() if _outlasts_a_pod(run, settings) else None
-    return settings.but(resources=with_defaults(settings.resources), workspace=settings.workspace or implied)
-
-
-def _outlasts_a_pod(run: Run, settings: Settings) -> bool:
-    """Whether the run asks for something that would be pointless if the agent's files went with its pod."""
-    hooks, budget = settings.hooks, run.controls.budget
-    pauses = budget is not None and budget.on_exceed is OnExceed.PAUSE
-    return bool(pauses or settings.artifacts or (hooks and (hooks.setup or hooks.verify or hooks.collect)))

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import Enum, auto
 from typing import Self
 
 from tenure.api import names
+from tenure.api.budget import Budget
 from tenure.api.config import Config
 from tenure.api.identity import Identity
 from tenure.api.journal import JournalHead, JournalStatus
@@ -16,8 +17,10 @@ from tenure.api.model import Json
 from tenure.api.run import Controls
 from tenure.api.status import RunStatus
 from tenure.lifecycle.actions import Action, CreatePod, MarkRun
-from tenure.rules.account import Halt
+from tenure.rules.account import Halt, PoolNeed
 from tenure.rules.amounts import Amount
+from tenure.rules.governance import Governance, Template
+from tenure.rules.pools import Payer, Pool, PoolKey
 from tenure.sandbox.claim import Claim
 from tenure.sandbox.courier import Courier
 from tenure.sandbox.network import NetworkPolicy
@@ -52,6 +55,22 @@ class Run:
         return RunRef(self.meta.namespace, self.meta.name, self.meta.uid)
 
     @property
+    def creator(self) -> str | None:
+        return self.status.created_by or (self.stamp.user if self.stamp else None)
+
+    @property
+    def payer(self) -> Payer:
+        return Payer(self.meta.namespace, self.creator or "", self.template or "")
+
+    @property
+    def time_to_live(self) -> timedelta | None:
+        own, settings = self.controls.ttl_after_finished, self.status.resolved
+        return settings.ttl_after_finished if own is None and settings else own
+
+    def budget_under(self, governance: Governance) -> Budget | None:
+        return governance.budget(self.controls.budget, self.status.resolved.budget if self.status.resolved else None)
+
+    @property
     def guarded(self) -> bool:
         return names.RUN_FINALIZER in self.meta.finalizers
 
@@ -75,13 +94,14 @@ class Run:
         metadata = raw["metadata"]
         annotations = metadata.get("annotations", {})
         status = RunStatus.model_validate(raw.get("status", {}))
+        locks = (raw["status"]["resolved"] if status.resolved else raw["spec"]).get("locks", ())
         return cls(
             meta=Meta.of(raw),
             generation=metadata["generation"],
             controls=Controls.model_validate(raw["spec"]),
             status=status,
             spec={} if status.resolved else raw["spec"],
-            locks=tuple(lock["name"] for lock in raw["spec"].get("locks", ())),
+            locks=tuple(lock["name"] for lock in locks),
             manager=manager_of_spec(raw),
             template=raw["spec"].get("template"),
             stamp=Identity.stamped_on(raw),
@@ -132,6 +152,8 @@ class Standing:
     halt: Halt | None = None
     open_calls: int = 0
     head: JournalHead | None = None
+    needs_shared: PoolNeed | None = None
+    shared_alert: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,6 +199,14 @@ class Snapshot:
     # The latest refusal of each kind of action.
     refusals: Mapping[type[Action], Refusal] = field(default_factory=dict)
     site: Site = field(default_factory=Site)
+    template: Template | None = None
+    governance: Governance = field(default_factory=Governance)
+    # Of the run's shared budgets. They are read only for a run that has no pod, and are missing if that failed.
+    pools: Mapping[PoolKey, Pool] = field(default_factory=dict)
+
+    @property
+    def budget(self) -> Budget | None:
+        return self.run.budget_under(self.governance)
 
     def pod(self, uid: str) -> Pod | None:
         return next((pod for pod in self.pods if pod.meta.uid == uid), None)

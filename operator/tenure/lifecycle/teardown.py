@@ -101,7 +101,7 @@ def _what_was_done(plan: Plan) -> str:
 
 def _time_to_live_is_over(plan: Plan) -> bool:
     run = plan.seen.run
-    ttl = run.controls.ttl_after_finished
+    ttl = run.time_to_live
     # Flux or Argo CD would create the run again, and the agent would run twice.
     if ttl is None or run.from_git or run.meta.deleting or run.status.finished_at is None:
         return False

@@ -1,13 +1,17 @@
 """What the gateway has booked for a run, and what follows from it: a stop, a wait, and the figures in the status."""
 
-from tenure.api.budget import Budget, OnExceed, UsageStatus
+from collections.abc import Iterator
+
+from tenure.api.budget import Budget, OnExceed, SharedNeed, UsageStatus
 from tenure.api.reasons import Reason
 from tenure.api.settings import Settings
 from tenure.api.status import RunStatus, Stop
-from tenure.api.units import SECOND
-from tenure.lifecycle.plan import Plan
+from tenure.api.units import SECOND, format_instant
+from tenure.lifecycle.plan import Plan, fit
+from tenure.rules.account import PoolNeed, shared_shortfall
 from tenure.rules.amounts import Amount
 from tenure.rules.budget import reached, shortfall
+from tenure.rules.pools import Share, UnstampedError, shares_of
 
 HALTS = (Reason.POLICY_VIOLATION, Reason.STUCK_LOOP)
 REFUSALS = (*HALTS, Reason.BUDGET_EXCEEDED, Reason.WAITING_FOR_BUDGET)
@@ -27,11 +31,15 @@ def budget_exceeded(plan: Plan, settings: Settings) -> Stop | None:
 
 def budget_spent(plan: Plan) -> Stop | None:
     """It goes by the live budget, so raising or removing a cap lifts it."""
-    budget = plan.seen.run.controls.budget
-    if budget is None or not (words := shortfall(_needs(plan), budget)):
-        return None
-    reason = Reason.BUDGET_EXCEEDED if budget.on_exceed is OnExceed.ABORT else Reason.WAITING_FOR_BUDGET
-    return plan.stop(reason, f"The budget is spent: {words}")
+    budget = plan.seen.budget
+    if budget and (words := shortfall(_needs(plan), budget)):
+        reason = Reason.BUDGET_EXCEEDED if budget.on_exceed is OnExceed.ABORT else Reason.WAITING_FOR_BUDGET
+        return plan.stop(reason, f"The budget is spent: {words}")
+    if found := _shared_shortfall(plan):
+        share, words = found
+        plan.has_come(share.key.ends_at)
+        return plan.stop(Reason.WAITING_FOR_BUDGET, f"Until {format_instant(share.key.ends_at)}, {words}")
+    return None
 
 
 def wait_for_budget(plan: Plan, spent: Stop) -> None:
@@ -45,25 +53,46 @@ def mirror(plan: Plan) -> None:
     spent = Amount.of(old) if old else Amount()
     if standing and standing.spent.turns >= spent.turns:  # else another controller has seen more
         spent = standing.spent
-    budget, needs = run.controls.budget, _needs(plan)
-    if run.status.finished:
-        alerted, lacking = bool(old and old.alerted), old.needs if old else None
-    else:
-        alerted = bool(budget and reached(spent, budget, budget.alert_at_percent))
-        lacking = needs.to_spend() if needs and shortfall(needs, budget) else None
+    budget, needs = plan.seen.budget, _needs(plan)
     since = old or UsageStatus(as_of=plan.status.started_at or plan.seen.now)
-    new = since.but(**dict(spent.to_spend()), needs=lacking, alerted=alerted)
+    new = since.but(**dict(spent.to_spend()))
+    if not run.status.finished:
+        shared = _needs_shared(plan) if _shared_shortfall(plan) else None
+        new = new.but(
+            alerted=bool(budget and reached(spent, budget, budget.alert_at_percent)),
+            needs=needs.to_spend() if needs and shortfall(needs, budget) else None,
+            needs_shared=SharedNeed(pool=shared.pool, **dict(shared.total.to_spend())) if shared else None,
+            shared_alert=fit(standing.shared_alert) if standing and standing.shared_alert else since.shared_alert,
+        )
     if new == since:
         return
-    urgent = plan.status != run.status or not plan.status.live or alerted != since.alerted
+    alerts = (new.alerted, new.shared_alert) != (since.alerted, since.shared_alert)
+    urgent = alerts or plan.status != run.status or not plan.status.live
     if urgent or plan.has_come(since.as_of + _MIRROR_EVERY):
         plan.record(usage=new.but(as_of=plan.seen.now))
 
 
-def new_alert(budget: Budget | None, before: RunStatus, after: RunStatus) -> str | None:
-    if not (budget and after.usage and after.usage.alerted) or (before.usage and before.usage.alerted):
-        return None
-    return f"{reached(Amount.of(after.usage), budget, budget.alert_at_percent)}."
+def new_alerts(budget: Budget | None, before: RunStatus, after: RunStatus) -> Iterator[str]:
+    old, new = before.usage, after.usage
+    if budget and new and new.alerted and not (old and old.alerted):
+        yield f"{reached(Amount.of(new), budget, budget.alert_at_percent)}."
+    if new and new.shared_alert and new.shared_alert != (old and old.shared_alert):
+        yield f"{new.shared_alert}."
+
+
+def _shared_shortfall(plan: Plan) -> tuple[Share, str] | None:
+    seen, needs = plan.seen, _needs_shared(plan)
+    try:
+        return shared_shortfall(needs, shares_of(seen.governance, seen.run.payer, seen.now)) if needs else None
+    except UnstampedError:
+        return None  # The gateway refuses its calls, and it gets no other attempt.
+
+
+def _needs_shared(plan: Plan) -> PoolNeed | None:
+    if plan.seen.standing:
+        return plan.seen.standing.needs_shared
+    need = plan.status.usage.needs_shared if plan.status.usage else None
+    return PoolNeed(need.pool, Amount.of(need)) if need else None
 
 
 def _needs(plan: Plan) -> Amount | None:

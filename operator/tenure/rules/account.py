@@ -3,16 +3,18 @@
 What is spent and what is held never pass a cap together. The journal makes each change in one transaction.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TypeAlias
 
-from tenure.api.budget import Budget
+from tenure.api.budget import Budget, Caps
 from tenure.api.reasons import Reason
 from tenure.api.units import MINUTE
 from tenure.dialects.call import Usage
 from tenure.rules.amounts import Amount
 from tenure.rules.budget import Demand, fits, output_that_fits, reached, shortfall
+from tenure.rules.pools import Payer, Pool, Share, new_alert, note_refusal
 from tenure.rules.stuck import Streaks
 
 
@@ -24,6 +26,13 @@ class Hold:
     amount: Amount
     output_limit: int
     lapses_at: datetime
+    opened_at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PoolNeed:
+    pool: str  # its key's id
+    total: Amount
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +61,9 @@ class Account:
     holds: dict[str, Hold] = field(default_factory=dict)
     # Set by a call that did not fit. Until the budget covers it no other goes either, however small.
     needs: Amount | None = None
+    needs_shared: PoolNeed | None = None  # the same, until the period turns too
+    shared_alert: str | None = None
+    payer: Payer | None = None
     next_call_at: datetime | None = None  # while throttled
     halt: Halt | None = None  # for good
     streaks: Streaks = field(default_factory=dict)
@@ -67,6 +79,7 @@ class Wait:
     """Until then, or without a time until another call has been settled."""
 
     until: datetime | None = None
+    for_other_runs: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,33 +88,66 @@ class Shortfall:
 
 
 Admission: TypeAlias = Hold | Wait | Shortfall | Halt
+Pools: TypeAlias = Sequence[tuple[Share, Pool]]
 
 
-def admit(account: Account, budget: Budget | None, demand: Demand, now: datetime, lapses_at: datetime) -> Admission:
-    """Decides on a model call. The caller puts a hold into the account."""
+def admit(
+    account: Account, budget: Budget | None, demand: Demand, now: datetime, lapses_at: datetime, pools: Pools = ()
+) -> Admission:
+    """Decides on a model call. The caller puts a hold into the account and the pools."""
+    for share, pool in pools:
+        account.shared_alert = new_alert(pool, share) or account.shared_alert
+    if refusal := _refusal(account, budget, demand.at(demand.least_output), pools):
+        return refusal
+
+    own = Pool(account.spent, account.held)
+    purses: list[tuple[Caps | None, Pool]] = [(budget, own), *((share.caps, pool) for share, pool in pools)]
+    # By what is spent alone: holds mostly come back, and are no reason to cut an answer short.
+    output_limit = min(output_that_fits(pool.spent, caps, demand) for caps, pool in purses)
+    amount = demand.at(output_limit)
+    paces = [
+        caps.throttle.calls_per_minute
+        for caps, pool in purses
+        if caps and caps.throttle and reached(pool.spent + Amount(pool.held.turns), caps, caps.throttle.at_percent)
+    ]
+    if paces and account.next_call_at and now < account.next_call_at:
+        return Wait(account.next_call_at)
+    for caps, pool in purses:
+        if not fits(pool.spent + pool.held + amount, caps):
+            return Wait(for_other_runs=pool is not own)
+    account.next_call_at = now + MINUTE / min(paces) if paces else None
+    for _, pool in pools:
+        pool.marks.refused = None
+    return Hold(account.calls + 1, amount, output_limit, lapses_at, now)
+
+
+def shared_shortfall(needs: PoolNeed | None, shares: Iterable[Share]) -> tuple[Share, str] | None:
+    for share in shares if needs else ():
+        if needs and share.key.id == needs.pool and (words := shortfall(needs.total, share.caps, share.name)):
+            return share, words
+    return None
+
+
+def _refusal(account: Account, budget: Budget | None, least: Amount, pools: Pools) -> Wait | Shortfall | None:
     if words := shortfall(account.needs, budget):
         return Shortfall(words)
-    account.needs = None
-    spent, held = account.spent, account.held
-    least = spent + demand.at(demand.least_output)
-    if words := shortfall(least, budget):
-        if held.turns:
-            return Wait()  # Stopping the run now would waste calls that are paid for.
-        account.needs = least
+    if found := shared_shortfall(account.needs_shared, (share for share, _ in pools)):
+        return Shortfall(found[1])
+    account.needs = account.needs_shared = None
+    # Stopping the run while it has calls under way would waste what is paid for.
+    if words := shortfall(account.spent + least, budget):
+        if account.held.turns:
+            return Wait()
+        account.needs = account.spent + least
         return Shortfall(words)
-
-    # By what is spent alone: holds mostly come back, and are no reason to cut an answer short.
-    output_limit = output_that_fits(spent, budget, demand)
-    amount = demand.at(output_limit)
-    if not fits(spent + held + amount, budget):
-        return Wait()
-    if budget and budget.throttle and reached(spent + Amount(held.turns), budget, budget.throttle.at_percent):
-        if account.next_call_at and now < account.next_call_at:
-            return Wait(account.next_call_at)
-        account.next_call_at = now + MINUTE / budget.throttle.calls_per_minute
-    else:
-        account.next_call_at = None
-    return Hold(account.calls + 1, amount, output_limit, lapses_at)
+    for share, pool in pools:
+        if words := shortfall(pool.spent + least, share.caps, share.name):
+            if account.held.turns:
+                return Wait()
+            account.needs_shared = PoolNeed(share.key.id, pool.spent + least)
+            note_refusal(pool, share.caps, least)
+            return Shortfall(words)
+    return None
 
 
 def charge(account: Account, hold: Hold, usage: Usage | None, cost: int) -> Amount:

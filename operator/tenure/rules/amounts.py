@@ -18,6 +18,9 @@ class Amount:
     def __add__(self, other: "Amount") -> "Amount":
         return Amount(self.turns + other.turns, self.tokens + other.tokens, self.cost + other.cost)
 
+    def __sub__(self, other: "Amount") -> "Amount":
+        return Amount(self.turns - other.turns, self.tokens - other.tokens, self.cost - other.cost)
+
     @classmethod
     def of(cls, spend: Spend) -> Self:
         return cls(spend.turns, spend.tokens, to_nanos(spend.cost_usd))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tenure.api.budget import Budget
+from tenure.api.budget import Caps
 from tenure.api.money import format_money, to_nanos
 from tenure.rules.amounts import MILLION, Amount, Rates
 
@@ -31,11 +31,14 @@ class Gauge:
     amount: int
     cap: int
 
+    def name(self, shared: str | None = None) -> str:
+        return f"the {self.field} of shared budget {shared}" if shared else f"budget.{self.field}"
+
     def spell(self, number: int) -> str:
         return format_money(number) if self.field == "costUSD" else f"{number:,}"
 
 
-def gauges(amount: Amount, budget: Budget | None) -> Iterator[Gauge]:
+def gauges(amount: Amount, budget: Caps | None) -> Iterator[Gauge]:
     if budget is None:
         return
     if budget.turns is not None:
@@ -46,35 +49,37 @@ def gauges(amount: Amount, budget: Budget | None) -> Iterator[Gauge]:
         yield Gauge("costUSD", amount.cost, to_nanos(budget.cost_usd))
 
 
-def fits(amount: Amount, budget: Budget | None) -> bool:
+def fits(amount: Amount, budget: Caps | None) -> bool:
     return all(gauge.amount <= gauge.cap for gauge in gauges(amount, budget))
 
 
-def caps_size(budget: Budget | None) -> bool:
+def caps_size(*budgets: Caps | None) -> bool:
     """Whether it matters how large a call is, and not only how many there are."""
-    return budget is not None and (budget.tokens is not None or budget.cost_usd is not None)
+    return any(each and (each.tokens is not None or each.cost_usd is not None) for each in budgets)
 
 
-def shortfall(needs: Amount | None, budget: Budget | None) -> str | None:
-    """In words, the caps that are below what a run needs."""
+def shortfall(needs: Amount | None, budget: Caps | None, shared: str | None = None) -> str | None:
+    """In words, the caps that are below what a run needs. `shared` names a budget that is not its own."""
     short = [
-        f"budget.{gauge.field} is {gauge.spell(gauge.cap)}, and the next call needs {gauge.spell(gauge.amount)} in all"
+        f"{gauge.name(shared)} is {gauge.spell(gauge.cap)}, and the next call needs {gauge.spell(gauge.amount)} in all"
         for gauge in (gauges(needs, budget) if needs else ())
         if gauge.amount > gauge.cap
     ]
     return "; ".join(short) or None
 
 
-def reached(spent: Amount, budget: Budget, percent: int) -> str | None:
+def reached(spent: Amount, budget: Caps, percent: int, shared: str | None = None) -> str | None:
     """In words, the first cap of which this share is spent."""
     for gauge in gauges(spent, budget):
         if gauge.amount and gauge.amount * 100 >= gauge.cap * percent:
             used, cap = gauge.spell(gauge.amount), gauge.spell(gauge.cap)
-            return f"The run has used {used} of its budget.{gauge.field} of {cap}"
+            if shared:
+                return f"Runs have used {used} of {cap}, which is {gauge.name(shared)}"
+            return f"The run has used {used} of its {gauge.name()} of {cap}"
     return None
 
 
-def output_that_fits(spent: Amount, budget: Budget | None, demand: Demand) -> int:
+def output_that_fits(spent: Amount, budget: Caps | None, demand: Demand) -> int:
     """The highest output limit within the caps, for a call that is known to fit at its least."""
     limits = [demand.most_output]
     if budget and budget.tokens is not None:

@@ -1,6 +1,8 @@
 """The worst case of a model call. Under a cap, a call that has none is refused."""
 
-from tenure.api.budget import Budget
+from collections.abc import Sequence
+
+from tenure.api.budget import Caps
 from tenure.dialects.call import Call
 from tenure.rules.budget import Demand, caps_size
 from tenure.rules.prices import Listing
@@ -12,18 +14,18 @@ class UnboundedError(Exception):
     pass
 
 
-def demand_of(call: Call, input_tokens: int, listing: Listing, budget: Budget | None) -> Demand:
+def demand_of(call: Call, input_tokens: int, listing: Listing, caps: Sequence[Caps]) -> Demand:
     """`input_tokens` is the most that the request itself can count as."""
-    if budget and budget.cost_usd is not None and not listing.priced:
+    if any(each.cost_usd is not None for each in caps) and not listing.priced:
         raise UnboundedError(
             f'the run has a cap on cost, and model "{call.model}" has no price; add one to the chart\'s prices'
         )
-    if caps_size(budget) and call.hosted_tools:
+    if caps_size(*caps) and call.hosted_tools:
         raise UnboundedError(
             "the run has a cap on tokens or cost, and nothing bounds what the provider's own tools use: "
             + ", ".join(call.hosted_tools)[:200]
         )
-    if caps_size(budget) and call.refers_to:
+    if caps_size(*caps) and call.refers_to:
         if listing.context_window is None:
             raise UnboundedError(
                 f"the run has a cap on tokens or cost, and the request refers to {call.refers_to}, whose size is "

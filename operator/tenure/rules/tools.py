@@ -22,7 +22,7 @@ class Verdict:
     why: str  # for the agent and the status, so it quotes no argument
 
 
-def judge(tools: Tools, call: ToolCall) -> Verdict:
+def judge(tools: Tools, call: ToolCall, source: str = "tools") -> Verdict:
     readings = _Readings(call)
     for index, rule in enumerate(tools.rules):
         if rule.server not in (None, call.server):
@@ -30,8 +30,8 @@ def judge(tools: Tools, call: ToolCall) -> Verdict:
         allows = rule.action is ToolAction.ALLOW
         if readings.must_match(rule) if allows else readings.may_match(rule):
             doubt = "" if readings.are_known(rule) else ", because its arguments could not be checked"
-            return _verdict(rule.action, call, f"tools.rules[{index}] ({_describe(rule)}){doubt}")
-    return _verdict(tools.default, call, "tools.default, because no rule matches it")
+            return _verdict(rule.action, call, f"{source}.rules[{index}] ({_describe(rule)}){doubt}")
+    return _verdict(tools.default, call, f"{source}.default, because no rule matches it")
 
 
 class _Readings:

@@ -1,16 +1,19 @@
-import time
-from datetime import timedelta
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import click
 
 from tenure.api.money import format_money, to_dollars
 from tenure.api.units import parse_duration
 from tenure.cli import output
-from tenure.cli.options import json_option
+from tenure.cli.csv import write_csv
 from tenure.cli.session import Session, pass_session
 from tenure.kube.user import Json
 
-_COLUMNS = {
+_GROUPINGS = ("creator", "template", "day")
+_OF_A_RUN = {
     "turns": "TURNS",
     "toolCalls": "TOOL CALLS",
     "inputTokens": "INPUT",
@@ -20,38 +23,96 @@ _COLUMNS = {
     "estimatedTokens": "ESTIMATED",
     "tokens": "TOKENS",
 }
+_OF_A_GROUP = {"runs": "RUNS", "succeeded": "SUCCEEDED"} | {
+    key: _OF_A_RUN[key] for key in ("turns", "toolCalls", "tokens")
+}
 
 
 @click.command("usage")
 @click.argument("name", metavar="[RUN]", default="")
 @click.option("-A", "--all-namespaces", "everywhere", is_flag=True, help="Count the runs of every namespace.")
-@click.option("--since", type=parse_duration, metavar="DURATION", help="Only runs created within this time, as 7d.")
-@json_option
+@click.option("--by", default="", metavar="LIST", help="Add up by any of creator, template and day, as creator,day.")
+@click.option("--since", metavar="WHEN", help="From this long ago, as 7d, or from this date, as 2030-01-31.")
+@click.option("--until", metavar="WHEN", help="Up to this long ago, or up to and including this date.")
+@click.option("--time-zone", default="UTC", show_default=True, help="Whose days and dates.")
+@click.option("-o", "--output", "form", type=click.Choice(["json", "csv"]), help="Print JSON or CSV.")
 @pass_session
-def command(session: Session, name: str, everywhere: bool, since: timedelta | None, as_json: bool) -> None:
-    """Show what runs have spent through the gateway, oldest first. Deleted runs count too."""
-    since_ms = max(0, int((time.time() - since.total_seconds()) * 1000)) if since is not None else 0
-    rows: list[Json] = []
-    for namespace in session.namespaces() if everywhere else [session.namespace]:
-        found = session.journal.usage(namespace, name.rpartition("/")[2], since_ms)
-        rows += found["items"]
-        if found["cut"]:
-            output.note(f'warning: only the newest {len(found["items"]):,} runs in "{namespace}" count; use --since')
-    rows.sort(key=lambda row: (row["namespace"], row["createdAt"], row["name"]))
-    total = {key: sum(row[key] for row in rows) for key in (*_COLUMNS, "nanoUSD")}
+def command(
+    session: Session,
+    name: str,
+    everywhere: bool,
+    by: str,
+    since: str | None,
+    until: str | None,
+    time_zone: str,
+    form: str | None,
+) -> None:
+    """Show what runs have spent through the gateway. Deleted runs count too.
 
-    if as_json:
+    Without --by, the times choose runs by their creation. With it, they choose the calls, to a quarter of an hour.
+    """
+    groups = list(dict.fromkeys(by.split(","))) if by else []
+    if not set(groups) <= set(_GROUPINGS):
+        raise click.BadParameter(f"must list some of {', '.join(_GROUPINGS)}", param_hint="--by")
+    if groups and name:
+        raise click.UsageError("--by adds up many runs, so it cannot go with a run's name")
+    zone = _zone(time_zone)
+    query = {"by": ",".join(groups), "timeZone": time_zone} if groups else {"name": name.rpartition("/")[2]}
+    query |= {"since": _unix_ms(since, zone, "--since")} if since else {}
+    query |= {"until": _unix_ms(until, zone, "--until")} if until else {}
+
+    namespaces = session.namespaces() if everywhere else [session.namespace]
+    answers = {namespace: session.journal.usage(namespace, query, grouped=bool(groups)) for namespace in namespaces}
+    rows = [{"namespace": namespace} | row for namespace, answer in answers.items() for row in answer["items"]]
+    for namespace, answer in answers.items():
+        if answer.get("cut"):
+            output.note(f'warning: only the newest {len(answer["items"]):,} runs in "{namespace}" count; use --since')
+    rows.sort(key=lambda row: [row[key] for key in ("namespace", *(groups or ("createdAt", "name")))])
+    figures = _OF_A_GROUP if groups else _OF_A_RUN
+    total = {key: sum(row[key] for row in rows) for key in (*figures, "nanoUSD")}
+    total |= {key: sum(answer[key] for answer in answers.values()) for key in ("runs", "succeeded") if groups}
+
+    labels = [*["namespace"] * everywhere, *(groups or ("name", "creator", "outcome"))]
+    if form == "json":
         output.write_json({"items": [_in_dollars(row) for row in rows], "total": _in_dollars(total)})
-    elif not rows:
-        output.note(f'run "{name}" has made no call' if name else "no run has made a call")
+    elif form == "csv":
+        columns = ["namespace", *(groups or ("name", "uid", "createdAt", "creator", "template", "outcome")), *figures]
+        write_csv([*columns, "costUSD"], ([*map(row.get, columns), to_dollars(row["nanoUSD"])] for row in rows))
+    elif rows:
+        _table(labels, figures, rows, total)
     else:
-        header = [*["NAMESPACE"] * everywhere, "NAME", "OUTCOME", *_COLUMNS.values(), "COST"]
-        lines = [[*[row["namespace"]] * everywhere, row["name"], row["outcome"], *_figures(row)] for row in rows]
-        output.table([header, *lines, [*[""] * everywhere, "TOTAL", "", *_figures(total)]])
+        output.note(f'run "{name}" has made no call' if name else "no run has made a call")
 
 
-def _figures(row: Json) -> list[str]:
-    return [*(f"{row[key]:,}" for key in _COLUMNS), format_money(row["nanoUSD"])]
+def _zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise click.BadParameter("must be a time zone such as Europe/Berlin", param_hint="--time-zone") from None
+
+
+def _unix_ms(when: str, zone: ZoneInfo, option: str) -> str:
+    moment = None
+    with suppress(ValueError, OverflowError):
+        if "-" in when:
+            day = date.fromisoformat(when) + timedelta(days=option == "--until")
+            moment = datetime.combine(day, time(), zone)
+        else:
+            moment = datetime.fromtimestamp(
+                max(0, datetime.now(UTC).timestamp() - parse_duration(when).total_seconds()), UTC
+            )
+    if moment is None:
+        raise click.BadParameter("must be a duration such as 7d, or a date such as 2030-01-31", param_hint=option)
+    return str(max(0, int(moment.timestamp() * 1000)))
+
+
+def _table(labels: Sequence[str], figures: dict[str, str], rows: Sequence[Json], total: Json) -> None:
+    def spelled(row: Json) -> list[str]:
+        return [*(f"{row[key]:,}" for key in figures), format_money(row["nanoUSD"])]
+
+    lines = ([*(row.get(key) or None for key in labels), *spelled(row)] for row in rows)
+    last = ["TOTAL", *[""] * (len(labels) - 1), *spelled(total)]
+    output.table([[*map(str.upper, labels), *figures.values(), "COST"], *lines, last])
 
 
 def _in_dollars(row: Json) -> Json:

@@ -1,0 +1,36 @@
+"""Whether a run's shared budgets let it start a pod."""
+
+from tenure.api.policy import PoolState
+from tenure.api.reasons import Reason
+from tenure.api.status import Wait
+from tenure.api.units import SECOND, format_instant
+from tenure.lifecycle.plan import Plan
+from tenure.rules.pools import UnstampedError, shares_of, state_of
+
+_ASK_AGAIN_AFTER = 5 * SECOND
+
+
+def have_room(plan: Plan) -> bool:
+    """If not, the run waits, with no place in any line, until the period turns or a cap is raised."""
+    seen = plan.seen
+    try:
+        shares = shares_of(seen.governance, seen.run.payer, seen.now)
+    except UnstampedError as error:
+        plan.finish(Reason.REJECTED, f"{error}.")
+        return False
+    for share in shares:
+        pool = seen.pools.get(share.key)
+        if pool is None:
+            summary = f"Shared budget {share.name} cannot be read while the journal is down."
+            plan.has_come(seen.now + _ASK_AGAIN_AFTER)
+        elif state_of(pool, share.caps) is PoolState.SPENT:
+            summary = f"Shared budget {share.name} is spent until {format_instant(share.key.ends_at)}."
+            plan.has_come(share.key.ends_at)
+        else:
+            continue
+        plan.wait(Reason.WAITING_FOR_BUDGET, summary)
+        plan.record(ticket=None, slot=None, waiting_for=(Wait(kind="Budget", key=share.caps.name, summary=summary),))
+        return False
+    if plan.status.reason is Reason.WAITING_FOR_BUDGET:
+        plan.record(waiting_for=None)
+    return True

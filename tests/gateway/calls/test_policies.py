@@ -1,0 +1,89 @@
+"""What a namespace's policies do at the gateway. They count at once, for runs under way too."""
+
+import asyncio
+
+import pytest
+
+from tenure.kube.resources import AGENT_POLICIES
+from tests.gateway.calls.harness import FAILED, REFUSED
+from tests.scripted.harness import calls, script, until
+from tests.unit import builders as b
+
+DAILY = {"name": "daily", "per": "Creator", "period": "Day"}
+
+
+@pytest.fixture
+def govern(api):
+    return lambda name="team", **spec: api.show(AGENT_POLICIES, b.policy(name, spec))
+
+
+async def refusal(agent, *steps):
+    (answer,) = await asyncio.gather(agent.ask(script(*steps or [{}])), return_exceptions=True)
+    return str(answer) if isinstance(answer, REFUSED) else None
+
+
+async def test_a_policy_narrows_the_upstreams_of_a_run_under_way(start, govern):
+    agent = await start()
+    assert not await refusal(agent)
+    govern(upstreams=["anthropic"])
+    assert "upstream openai is not among the upstreams of policy team" in await until(lambda: refusal(agent))
+    assert await agent.ask(script({}), "messages")
+    async with agent.http.post("/mcp/tools", json={}) as response:
+        assert response.status == 403
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_the_strictest_of_the_runs_and_the_policies_rules_applies(start, govern, stream):
+    govern(tools={"rules": [{"name": "push", "action": "Deny"}, {"name": "wipe", "action": "Abort"}]})
+    agent = await start(tools={"rules": [{"name": "push", "action": "Allow"}, {"name": "wipe", "action": "Deny"}]})
+    said = await agent.ask(script({"tools": [{"name": "push"}]}), stream=stream)
+    assert (said.tools, "policy team's tools.rules[0]" in said.text) == ([], True)
+    with pytest.raises(FAILED, match="forbidden"):
+        await agent.ask(script({"tools": [{"name": "wipe"}]}), stream=stream)
+
+
+async def test_an_author_cannot_raise_a_budget_past_the_limit(start, govern):
+    govern(limits={"costUSD": 0.004})
+    agent = await start(budget={"costUSD": 100})
+    await agent.ask(script({"words": 9000}))
+    assert "budget.costUSD is $0.004" in await refusal(agent)
+
+
+async def test_runs_that_share_a_budget_take_turns_and_stay_within_it(start, govern, provider):
+    govern(budgets=[DAILY | {"tokens": 15_000}])
+    adas, bob = [await start(f"ada-{n}", creator="ada") for n in range(5)], await start("bob", creator="bob")
+
+    async def work(agent):
+        for turn in range(100):
+            if await refusal(agent, {"words": 500, "delay": 0.02}):
+                return turn
+        return None
+
+    turns = await asyncio.gather(*map(work, adas))
+    assert 13_000 < sum(call["usage"]["input"] + call["usage"]["output"] for call in await calls(provider)) <= 15_000
+    assert min(turns) >= 2, "one run must not starve the others"
+    assert not await refusal(bob)
+
+
+async def test_a_run_without_a_creator_spends_nothing_of_a_budget_by_creator(start, govern):
+    govern(budgets=[DAILY | {"turns": 5}])
+    assert "this run has none" in await refusal(await start())
+
+
+async def test_spend_is_reported_by_creator_template_and_day(start, api, http):
+    for name, creator in (("a", "ada"), ("b", "ada"), ("c", "bob")):
+        agent = await start(name, creator=creator, template="t", templates={"t": {}})
+        await agent.ask(script({"usage": {"input": 100, "output": 10}}))
+        await agent.account()
+
+    async def report(ticket_for="team", **query):
+        async with http.get("/v1/namespaces/team/spend", params=query, headers=api.ticket(ticket_for)) as response:
+            return (await response.json())["items"] if response.ok else response.status
+
+    lines = await report(by="creator,template,day", timeZone="America/Lima")
+    assert [(*list(line.values())[:3], line["runs"], line["nanoUSD"]) for line in lines] == [
+        ("ada", "t", "2029-12-31", 2, 240_000),
+        ("bob", "t", "2029-12-31", 1, 120_000),
+    ]
+    assert await report(by="day", until=1000) == []
+    assert [await report(by="uid"), await report(by="day", timeZone="../x"), await report("other")] == [400, 400, 403]
