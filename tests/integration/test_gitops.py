@@ -45,7 +45,8 @@ def by_helm(bed, team, folder, files):
 
 def at_rest(team):
     team.until(lambda run: run.status.journal.sealed and not run.metadata.finalizers, "over", "audit-1")
-    eventually(lambda: team.get("agentpolicies", "limits").status.concurrentRuns.used == 0, "the slot to be free")
+    idle = {"used": 0, "left": 5, "waiting": 0}
+    eventually(lambda: team.get("agentpolicies", "limits").status.concurrentRuns == idle, "the policy to catch up")
     return [team.get(*each) for each in OBJECTS.values()]
 
 
