@@ -1,5 +1,6 @@
 """Policies and templates with the real controller, gateway and API server."""
 
+import copy
 import csv
 import io
 import json
@@ -74,7 +75,9 @@ def test_a_lock_can_have_several_holders(team):
 def test_twenty_runs_of_one_creator_stay_within_a_daily_budget(team, bed):
     def submit(name, creator, times):
         script = calls(chat(team, {"words": 300}, max_tokens=400), times=times)
-        team.submit(script, name=name, metadata={"annotations": {"tenure.dev/created-by": creator}})
+        author = copy.copy(team)
+        author._login = team._login | {"Impersonate-User": creator, "Impersonate-Group": "system:masters"}
+        author.submit(script, name=name, metadata={"annotations": {"tenure.dev/created-by": creator}})
 
     def daily(dollars):
         return [{"name": "daily", "per": "Creator", "period": "Day", "timeZone": zone_near_noon(), "costUSD": dollars}]

@@ -16,6 +16,7 @@ from prometheus_client import Histogram, start_http_server
 
 from tenure.api.config import Channel
 from tenure.controller.notifier import Notifier
+from tenure.controller.policies import budget_gauge
 from tenure.controller.spans import SpanFeed
 from tenure.dialects.call import Usage
 from tenure.gateway.metrics import Metrics as GatewayMetrics
@@ -45,6 +46,7 @@ def busy_registries():
     SpanFeed(None, metrics.registry)
     Notifier(None, [Channel(name="oncall", secret_name="hook")], None, metrics.registry, None)
     gateway.expect(["openai"])
+    budget_gauge(metrics.registry).labels("team", "team", "daily").set(0.5)
 
     def work():
         metrics.refusals.labels("CreatePod").inc()

@@ -84,7 +84,7 @@ class _Worker:
 
     async def _run_container(self):
         world = self.world
-        stuck = world.mishap(0.06)
+        stuck = world.mishap(0.12)
         self._write({"startTime": world.stamp()})
         self._write_state("Pending", waiting={"reason": "ImagePullBackOff" if stuck else "ContainerCreating"})
         order = world.spawn(self._order_to_stop(accepted=world.loop.time()))

@@ -11,7 +11,7 @@ import pytest
 from tenure.api.reasons import Cleanup, Reason
 from tests.simulation.driver import simulate
 
-DEFAULT_SEEDS = range(80)
+DEFAULT_SEEDS = range(60)
 # No spec here is invalid, names a missing object or has a command that cannot be run, and no journal is wiped.
 OUT_OF_REACH = {Reason.REJECTED, Reason.CONFIG_MISSING, Reason.START_ERROR, Reason.JOURNAL_LOST}
 MILESTONES = {

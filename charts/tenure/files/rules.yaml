@@ -119,3 +119,12 @@ groups:
         annotations:
           summary: A notice for channel {{ $labels.channel }} was given up.
           description: The controller's log has the run and the receiver's answer; check the channel's URL and Secret.
+
+      - alert: TenureSharedBudgetNearlySpent
+        expr: max by (run_namespace, policy, budget) (tenure_shared_budget_used_ratio) >= 0.9
+        labels: {severity: warning}
+        annotations:
+          summary: Shared budget {{ $labels.budget }} is {{ $value | humanizePercentage }} spent.
+          description: >-
+            Its runs will pause, and new ones wait, until the period turns or the cap is raised. The policy's status
+            says whose it is, and `tenure usage --by creator,template` where it went.

@@ -53,23 +53,27 @@ def command(session: Session, name: str, uid: str | None, as_json: bool) -> None
 
 
 def _live_facts(run: Run) -> Json:
+    settings = run.status.get("resolved", run.spec)
     return {
         "createdAt": run.metadata["creationTimestamp"],
-        "image": run.spec.get("image"),
-        "command": shlex.join([*run.spec.get("command", ()), *run.spec.get("args", ())]),
-        "goal": run.spec.get("goal"),
+        "creator": run.status.get("createdBy"),
+        "template": run.spec.get("template"),
+        "image": settings.get("image"),
+        "command": shlex.join([*settings.get("command", ()), *settings.get("args", ())]) or None,
+        "goal": settings.get("goal"),
         **{key: run.status.get(key) for key in ("phase", "reason", "message", "exitCode", "finishedAt")},
         "lease": run.lease,
         "usage": _usage(run),
         "unmetered": ", ".join(run.status.get("unmetered", ())) or None,
-        "locks": ", ".join(lock["name"] for lock in run.spec.get("locks", ())) or None,
+        "locks": ", ".join(lock["name"] for lock in settings.get("locks", ())) or None,
         "workspace": run.status.get("workspace", {}).get("claimName"),
         "journal": _journal_state(run.status.get("journal", {})),
     }
 
 
 def _usage(run: Run) -> str | None:
-    usage, budget = run.status.get("usage", {}), run.spec.get("budget", {})
+    usage = run.status.get("usage", {})
+    budget = run.status.get("resolved", {}).get("budget", {}) | run.spec.get("budget", {})
     if not (usage or budget):
         return None
 
@@ -93,10 +97,11 @@ def _recorded_facts(entries: list[Entry]) -> Json:
     created = by_type.get(EntryType.RUN_CREATED, {})
     ended = by_type.get(EntryType.RUN_COMPLETED) or by_type.get(EntryType.RUN_FAILED, {})
     seal = by_type.get(EntryType.JOURNAL_SEALED)
-    spec, end = created.get("data", {}), ended.get("data", {})
+    spec = created.get("data", {}) | by_type.get(EntryType.SETTINGS_RESOLVED, {}).get("data", {})
+    end = ended.get("data", {})
     return {
         "createdAt": created.get("time"),
-        **{key: spec.get(key) for key in ("image", "command", "goal")},
+        **{key: spec.get(key) for key in ("creator", "template", "image", "command", "goal")},
         "phase": end.get("phase"),
         "reason": end.get("reason"),
         "message": ended.get("message"),
