@@ -96,5 +96,5 @@ def holds(rule: str, value: Any) -> bool:
 def _holds(rule: str, value: str) -> bool:
     try:
         return bool(_program(rule).evaluate({"self": json_to_cel(json.loads(value))}))
-    except (CELEvalError, ValueError, OverflowError):
+    except (CELEvalError, ValueError, OverflowError, TypeError, AttributeError):  # it lets some through as they are
         return False
