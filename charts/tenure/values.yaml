@@ -13,6 +13,15 @@ crds:
 # debug, info, warning or error.
 logLevel: info
 
+# The only namespaces in which tenure acts, or has any rights. Empty means all.
+watchNamespaces: []
+
+identity:
+  # Who may name someone else as a run's creator, such as a GitOps controller or a portal.
+  trusted: {users: [], groups: []}
+  # The webhook's. The API server must be able to reach it on the controller's pod.
+  port: 9443
+
 # Model providers and MCP servers. docs/gateway.md has every field.
 upstreams: []
 # - name: openai

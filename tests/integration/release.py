@@ -90,15 +90,24 @@ class Release:
         self.controller = Program("controller", self, ["--port"])
         self.controller.flags += [f"--programs={programs}", f"--gateway-url={self.gateway.url}"]
         self.programs = self.controller, self.gateway
+        self.identity_port = free_port()
         for program in self.programs:
             exits.callback(program.kill)
 
-    def install(self, **more_values):
-        """Or upgrade. Like the Deployment, it stops the old processes before it starts the new."""
+    def upgrade(self, **more_values):
+        """Helm's part alone. Returns what it printed."""
         values = json.dumps(self._values | more_values)
         env = bare_environment(KUBECONFIG=self._plane.admin, HOME=self.folder)
         command = ["helm", "upgrade", "--install", "tenure", ROOT / "charts/tenure", f"--namespace={SYSTEM}"]
-        shell(*command, "--reset-values", "--values=-", stdin=values, env=env)
+        flags = ["--reset-values", "--values=-", f"--set=identity.port={self.identity_port}"]
+        printed = shell(*command, *flags, stdin=values, env=env).stdout
+        # A Service cannot have a loopback endpoint. This way the API server still checks the certificate's name.
+        self.api.patch("services", "tenure-identity", spec={"type": "ExternalName", "externalName": "localhost"})
+        return printed
+
+    def install(self, **more_values):
+        """Or upgrade. Like the Deployment, it stops the old processes before it starts the new."""
+        self.upgrade(**more_values)
         for program in self.programs:
             program.kill()
         for program in self.programs:

@@ -2,6 +2,37 @@
 {{- contains .Chart.Name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name .Chart.Name) | trunc 48 | trimSuffix "-" }}
 {{- end }}
 
+{{- define "tenure.user" -}}
+system:serviceaccount:{{ .Release.Namespace }}:{{ include "tenure.name" . }}
+{{- end }}
+
+{{/* CEL for one of tenure's annotations, or '' if it is absent. Takes the object's variable and the key. */}}
+{{- define "tenure.annotation" -}}
+{{ index . 0 }}.metadata.?annotations[?'tenure.dev/{{ index . 1 }}'].orValue('')
+{{- end }}
+
+{{/*
+The listed namespaces that can take a RoleBinding, as a JSON list. Without a cluster to ask, as under `helm template`,
+that is all of them.
+*/}}
+{{- define "tenure.boundNamespaces" -}}
+{{- $bound := list }}
+{{- range .Values.watchNamespaces }}
+{{- $phase := dig "status" "phase" "" (lookup "v1" "Namespace" "" .) }}
+{{- if or (eq $phase "Active") (eq . $.Release.Namespace) (not (lookup "v1" "Namespace" "" "kube-system")) }}
+{{- $bound = append $bound . }}
+{{- end }}
+{{- end }}
+{{- toJson $bound }}
+{{- end }}
+
+{{- define "tenure.scopeFlags" -}}
+- --namespace={{ .Release.Namespace }}
+{{- range .Values.watchNamespaces }}
+- --watch-namespace={{ . }}
+{{- end }}
+{{- end }}
+
 {{- define "tenure.selector" -}}
 app.kubernetes.io/name: {{ .Chart.Name }}
 app.kubernetes.io/instance: {{ .Release.Name }}

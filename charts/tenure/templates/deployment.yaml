@@ -29,8 +29,16 @@ spec:
         - name: controller
           {{- include "tenure.container" . | nindent 10 }}
           args:
-            - --namespace={{ .Release.Namespace }}
+            {{- include "tenure.scopeFlags" . | nindent 12 }}
+            - --name={{ include "tenure.name" . }}
             - --port={{ .Values.metrics.port }}
+            - --identity-port={{ .Values.identity.port }}
+            {{- range .Values.identity.trusted.users }}
+            - {{ print "--trusted-user=" . | quote }}
+            {{- end }}
+            {{- range .Values.identity.trusted.groups }}
+            - {{ print "--trusted-group=" . | quote }}
+            {{- end }}
             - --log-level={{ .Values.logLevel }}
             - --config=/etc/tenure/config/config.json
             - --secrets=/etc/tenure/secrets
@@ -46,6 +54,7 @@ spec:
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
           ports:
             - {name: metrics, containerPort: {{ .Values.metrics.port }}}
+            - {name: identity, containerPort: {{ .Values.identity.port }}}
           startupProbe:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 1
@@ -62,7 +71,7 @@ spec:
           {{- include "tenure.container" . | nindent 10 }}
           command: [tenure-gateway]
           args:
-            - --namespace={{ .Release.Namespace }}
+            {{- include "tenure.scopeFlags" . | nindent 12 }}
             - --log-level={{ .Values.logLevel }}
             - --config=/etc/tenure/config/config.json
             - --secrets=/etc/tenure/secrets

@@ -5,10 +5,11 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels: {{- include "tenure.labels" . | nindent 4 }}
 ---
+# For the namespaces that tenure serves.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ include "tenure.name" . }}
+  name: {{ include "tenure.name" . }}-runs
   labels: {{- include "tenure.labels" . | nindent 4 }}
 rules:
   # create is for schedules, patch for the finalizer and for cancelling, delete for ttlAfterFinished and historyLimit.
@@ -36,9 +37,6 @@ rules:
   - apiGroups: [""]
     resources: [resourcequotas]
     verbs: [list, watch]
-  - apiGroups: [tenure.dev]
-    resources: [lockledgers]
-    verbs: [list, watch]
   # Server-side apply names what it creates, so even create can be held to this one name.
   - apiGroups: [""]
     resources: [configmaps]
@@ -48,6 +46,26 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list, watch, create]
+  {{- if .Values.watchNamespaces }}
+  # A finalizer keeps these rights in a namespace that is being deleted, until its runs are cleaned up.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    resourceNames: [{{ include "tenure.name" . }}-runs]
+    verbs: [patch]
+  {{- end }}
+---
+# For what is in no namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "tenure.name" . }}
+  labels: {{- include "tenure.labels" . | nindent 4 }}
+rules:
+  # identity-policy.yaml holds the patch to the caBundle.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [{{ include "tenure.name" . }}-identity]
+    verbs: [get, patch]
   # The gateway asks whose token a sandbox presents.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
@@ -66,7 +84,7 @@ metadata:
 rules:
   - apiGroups: [tenure.dev]
     resources: [lockledgers]
-    verbs: [get, create, update, delete]
+    verbs: [get, list, watch, create, update, delete]
   # create is for the dry run by which the gateway checks that tickets are guarded.
   - apiGroups: [tenure.dev]
     resources: [journaltickets]
@@ -79,6 +97,11 @@ rules:
     resources: [secrets]
     resourceNames: [tenure-signing-key]
     verbs: [get]
+  # The webhook's certificate.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ include "tenure.name" . }}-identity]
+    verbs: [get, update]
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [tenure-public-keys]
@@ -88,22 +111,30 @@ rules:
     resources: [deployments/scale]
     resourceNames: [{{ include "tenure.name" . }}]
     verbs: [patch]
-{{- range $kind := list "ClusterRole" "Role" }}
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+{{- $name := include "tenure.name" . }}
+{{- $bindings := list (dict "kind" "ClusterRole" "name" $name) (dict "kind" "Role" "name" $name "namespace" .Release.Namespace) }}
+{{- range .Values.watchNamespaces | empty | ternary (list "") (include "tenure.boundNamespaces" . | fromJsonArray) }}
+{{- $bindings = append $bindings (dict "kind" "ClusterRole" "name" (print $name "-runs") "namespace" .) }}
+{{- end }}
+{{- range $bindings }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: {{ $kind }}Binding
+kind: {{ empty .namespace | ternary "ClusterRoleBinding" "RoleBinding" }}
 metadata:
-  name: {{ include "tenure.name" $ }}
-  {{- if eq $kind "Role" }}
-  namespace: {{ $.Release.Namespace }}
+  name: {{ .name }}
+  {{- with .namespace }}
+  namespace: {{ quote . }}
   {{- end }}
   labels: {{- include "tenure.labels" $ | nindent 4 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
-  kind: {{ $kind }}
-  name: {{ include "tenure.name" $ }}
+  kind: {{ .kind }}
+  name: {{ .name }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "tenure.name" $ }}
+    name: {{ $name }}
     namespace: {{ $.Release.Namespace }}
 {{- end }}

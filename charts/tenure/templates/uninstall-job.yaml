@@ -25,6 +25,6 @@ spec:
           {{- include "tenure.container" . | nindent 10 }}
           command:
             - tenure-uninstall
-            - --namespace={{ .Release.Namespace }}
+            {{- include "tenure.scopeFlags" . | nindent 12 }}
             - --deployment={{ include "tenure.name" . }}
             - --patience={{ .Values.uninstall.patienceSeconds | int }}

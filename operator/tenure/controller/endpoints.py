@@ -7,16 +7,19 @@ from aiohttp import web
 from prometheus_client.aiohttp import make_aiohttp_handler
 
 from tenure.controller.controller import Controller
+from tenure.controller.stamper import Stamper
 
 
 @asynccontextmanager
-async def serving(controller: Controller, host: str | None, port: int) -> AsyncIterator[None]:
+async def serving(controller: Controller, stamper: Stamper, host: str | None, port: int) -> AsyncIterator[None]:
     async def alive(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
     async def ready(request: web.Request) -> web.Response:
         if not controller.ready:
             raise web.HTTPServiceUnavailable(text="the first listing is not done\n")
+        if stamper.holds_readiness:
+            raise web.HTTPServiceUnavailable(text="the identity webhook is not set up\n")
         return await alive(request)
 
     app = web.Application()

@@ -1,6 +1,7 @@
 """kopf's part: it watches, and each event refreshes a store. Nothing is decided in a handler."""
 
 import itertools
+import logging
 from collections.abc import Awaitable, Callable
 from typing import Any, cast
 
@@ -13,7 +14,10 @@ from tenure.kube.store import Store
 
 
 async def watch(cache: Cache, on_exit: Callable[[], Awaitable[None]]) -> None:
-    """Feeds the cache until the process gets SIGTERM or SIGINT."""
+    """Feeds the cache until the process gets SIGTERM or SIGINT.
+
+    Not its ledgers: kopf watches every kind in the same namespaces, and they are in tenure's own.
+    """
     registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
     settings.posting.enabled = False
     settings.scanning.disabled = True  # it would need the right to watch every CRD
@@ -27,8 +31,19 @@ async def watch(cache: Cache, on_exit: Callable[[], Awaitable[None]]) -> None:
         await on_exit()
 
     for resource, store in cache.stores.items():
-        _feed(store, resource, registry, settings)
-    await kopf.operator(registry=registry, settings=settings, clusterwide=True, standalone=True)
+        if resource != cache.ledger_resource:
+            _feed(store, resource, registry, settings)
+    if listed := cache.scope.listed:
+        for handler in logging.getLogger().handlers:
+            handler.addFilter(_is_not_a_refused_watch)
+    await kopf.operator(
+        registry=registry, settings=settings, clusterwide=not listed, namespaces=listed, standalone=True
+    )
+
+
+def _is_not_a_refused_watch(record: logging.LogRecord) -> bool:
+    """kopf would report a missing namespace every second, for each kind. The cache does so once for each listing."""
+    return not (record.name.startswith("kopf") and "APIForbiddenError" in record.getMessage())
 
 
 def _feed(

@@ -16,3 +16,4 @@ class Install:
     secrets: Path = Path()
     log_tail_bytes: int = 64 * 1024
     retention: timedelta = 90 * DAY
+    namespaces: tuple[str, ...] = ()  # the only ones to serve; none means all

@@ -4,21 +4,28 @@ import argparse
 import asyncio
 import os
 import platform
+from collections.abc import Callable, Coroutine
+from functools import partial
 from pathlib import Path
 
 from tenure.api import names
 from tenure.api.config import Config, ConfigError
 from tenure.api.units import parse_duration, parse_size
+from tenure.controller.bindings import Bindings
 from tenure.controller.clock import wall_clock
 from tenure.controller.controller import Controller
 from tenure.controller.endpoints import serving
 from tenure.controller.handlers import watch
 from tenure.controller.install import Install
 from tenure.controller.spans import SpanFeed, spans_wanted
+from tenure.controller.stamper import Post, Stamper
 from tenure.journal.open import open_journal
 from tenure.kube.client import Client
+from tenure.kube.scope import add_scope_option, scope_of
+from tenure.kube.watch import follow_forever
 from tenure.lifecycle.snapshot import Site
 from tenure.logs import log_as_json
+from tenure.rules.stamps import Trusted
 from tenure.sandbox.courier import Courier
 from tenure.sandbox.watchdog import PROGRAMS, Programs
 
@@ -29,9 +36,14 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("tenure-controller", formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     option = parser.add_argument
     option("--namespace", default="tenure-system", help="tenure's own namespace")
+    option("--name", default="tenure", help="what the names of the chart's objects begin with")
+    add_scope_option(parser)
     option("--image", required=True, help="tenure's own image, for the sandbox that saves artifacts")
-    option("--host", help="address for metrics and probes; unset means all")
+    option("--host", help="address to listen on; unset means all")
     option("--port", type=int, default=8080, help="port for metrics and probes")
+    option("--identity-port", type=int, default=9443, help="port for the webhook that stamps identities")
+    option("--trusted-user", action="append", default=[], help="a user who may act for someone else; repeat it")
+    option("--trusted-group", action="append", default=[], help="a group whose members may; repeat it")
     option("--log-level", choices=["debug", "info", "warning", "error"], default="info", help="what to log")
     option("--programs", type=Path, default="/usr/local/lib/tenure", help="folder of tini and the watchdog")
     option("--journal-max-bytes", type=parse_size, help="the most that the journal may hold; unset means any amount")
@@ -59,20 +71,29 @@ def main() -> None:
     architecture = _KUBERNETES_ARCHITECTURES.get(platform.machine(), platform.machine())
     gateway_url = options.gateway_url or f"http://{names.GATEWAY_SERVICE}.{options.namespace}.svc"
     site = Site(options.namespace, architecture, Courier(options.image, gateway_url), config)
-    install = Install(site, programs, options.secrets, options.log_tail_bytes, options.journal_retention)
+    install = Install(
+        site, programs, options.secrets, options.log_tail_bytes, options.journal_retention, scope_of(options).listed
+    )
     log_as_json(options.log_level)
     asyncio.run(_run(install, journal_address, options))
 
 
 async def _run(install: Install, journal_address: str, options: argparse.Namespace) -> None:
     async with (
-        Client.connect() as client,
+        Client.connect(scope_of(options)) as client,
         open_journal(journal_address, max_bytes=options.journal_max_bytes) as journal,
     ):
         controller = Controller(client, journal, install, wall_clock)
         controller.metrics.audit.limit.set(options.journal_max_bytes or 0)
-        chores = [
+        cache = controller.cache
+        post = Post(options.namespace, f"{options.name}-identity", options.host, options.identity_port)
+        trusted = Trusted(frozenset(options.trusted_user), frozenset(options.trusted_group))
+        stamper = Stamper(client, post, trusted, wall_clock)
+        chores: list[Callable[[], Coroutine[None, None, None]]] = [
             controller.relist_forever,
+            controller.await_unseen_namespaces,
+            partial(follow_forever, client, cache.ledger_resource, cache.ledgers),
+            Bindings(client, cache, options.name).hold_forever,
             controller.announcer.post_forever,
             controller.archivist.tend_forever,
             controller.bookkeeper.follow_forever,
@@ -83,9 +104,10 @@ async def _run(install: Install, journal_address: str, options: argparse.Namespa
             controller.scribe.on_append = spans.notify
             chores.append(spans.run_forever)
 
-        async with serving(controller, options.host, options.port), asyncio.TaskGroup() as group:
+        async with serving(controller, stamper, options.host, options.port), asyncio.TaskGroup() as group:
+            tasks = [group.create_task(stamper.serve_forever())]
             await controller.start()
-            tasks = [group.create_task(chore()) for chore in chores]
-            await watch(controller.cache, on_exit=controller.queue.stop)
+            tasks += [group.create_task(chore()) for chore in chores]
+            await watch(cache, on_exit=controller.queue.stop)
             for task in tasks:
                 task.cancel()

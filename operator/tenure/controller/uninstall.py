@@ -10,15 +10,18 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from http import HTTPStatus
 from typing import TypeVar
 
 from tenure.api.run import DesiredState
 from tenure.controller.apply import Applier
+from tenure.controller.bindings import Bindings
 from tenure.controller.cache import Cache
 from tenure.controller.clock import wall_clock
 from tenure.controller.namespaces import Namespaces
 from tenure.kube.client import ApiError, Client, NotFoundError
 from tenure.kube.resources import DEPLOYMENTS, PODS, RUNS, WATCHDOGS
+from tenure.kube.scope import Scope, add_scope_option, scope_of
 from tenure.lifecycle.journal import is_closed
 from tenure.lifecycle.orphans import abandon
 from tenure.logs import log_as_json
@@ -49,7 +52,12 @@ class Uninstaller:
                 )
 
     async def _cancel_runs(self) -> bool:
-        await self.cache.runs.reconcile_with(self.client.pages(RUNS))
+        for namespace in self.cache.scope.places_of(RUNS):
+            try:
+                await self.cache.runs.reconcile_with(self.client.pages(RUNS, namespace), namespace)
+            except ApiError as error:
+                if not namespace or error.status != HTTPStatus.FORBIDDEN:  # else a listed namespace is missing
+                    raise
         runs = list(self.cache.runs)
         for run in runs:
             if not run.status.finished and run.controls.desired_state is not DesiredState.CANCELLED:
@@ -84,6 +92,8 @@ class Uninstaller:
         ledgers = [(self.cache.ledger_resource, each.meta) for each in self.cache.ledgers if not each.ledger.holders]
         for resource, meta in (*copies, *ledgers):
             await _attempt(self.client.delete(resource, meta.namespace, meta.name, uid=meta.uid))
+        for namespace in set(self.cache.scope.listed) - self.cache.unseen:
+            await _attempt(Bindings(self.client, self.cache, self.deployment).release(namespace))
 
 
 async def _attempt(request: Awaitable[T]) -> T | None:
@@ -104,10 +114,10 @@ async def _repeat(step: Callable[[], Awaitable[bool]], what: str, seconds: float
         await asyncio.sleep(1)
 
 
-async def _run(namespace: str, deployment: str, patience_seconds: float) -> None:
-    async with Client.connect() as client:
+async def _run(scope: Scope, deployment: str, patience_seconds: float) -> None:
+    async with Client.connect(scope) as client:
         programs = Programs({})
-        cache = Cache(programs, namespace, queue=lambda _: None)
+        cache = Cache(programs, scope.home, lambda _: None, scope.listed)
         applier = Applier(client, cache, Namespaces(client, cache, programs))
         await Uninstaller(client, cache, applier, deployment).uninstall(patience_seconds)
 
@@ -115,8 +125,9 @@ async def _run(namespace: str, deployment: str, patience_seconds: float) -> None
 def main() -> None:
     parser = argparse.ArgumentParser("tenure-uninstall", description="Cancels every run and stops the controller.")
     parser.add_argument("--namespace", required=True, help="tenure's own namespace")
+    add_scope_option(parser)
     parser.add_argument("--deployment", required=True, help="the controller's Deployment")
     parser.add_argument("--patience", type=float, default=180, help="seconds to wait for the runs' cleanup")
     options = parser.parse_args()
     log_as_json("info")
-    asyncio.run(_run(options.namespace, options.deployment, options.patience))
+    asyncio.run(_run(scope_of(options), options.deployment, options.patience))

@@ -16,11 +16,13 @@ from tenacity import retry, retry_if_exception, stop_after_attempt, stop_after_d
 from tenure.api import names
 from tenure.api.model import Json
 from tenure.kube.resources import PODS, Resource
+from tenure.kube.scope import Scope
 
 _TIMEOUT_SECONDS = 35.0  # an admission webhook may take 30
 _LOG_TIMEOUT_SECONDS = 5.0
 _PAGE_SIZE = 500
 _MAX_CONNECTIONS = 256
+_WATCHES_PER_NAMESPACE = 4  # at most; each keeps a connection
 
 
 class ApiError(Exception):
@@ -62,23 +64,25 @@ _briefly_retried = retry(
 
 
 class Client:
-    def __init__(self, api: ApiClient) -> None:
+    def __init__(self, api: ApiClient, scope: Scope | None = None) -> None:
         self._api = api
+        self.scope = scope or Scope()
 
     @classmethod
     @asynccontextmanager
-    async def connect(cls) -> AsyncIterator[Self]:
+    async def connect(cls, scope: Scope | None = None) -> AsyncIterator[Self]:
         """Logs in with the pod's service account, or outside a cluster with the kubeconfig."""
         configuration = Configuration()
         if "KUBERNETES_SERVICE_HOST" in os.environ:
             config.load_incluster_config(configuration)
         else:
             await config.load_kube_config(client_configuration=configuration)
-        configuration.connection_pool_maxsize = _MAX_CONNECTIONS
+        watches = _WATCHES_PER_NAMESPACE * len(scope.listed) if scope else 0
+        configuration.connection_pool_maxsize = _MAX_CONNECTIONS + watches
         async with ApiClient(configuration) as api:
             # The API server records the user agent as the manager of every field that we write.
             api.user_agent = names.MANAGER
-            yield cls(api)
+            yield cls(api, scope)
 
     async def serves(self, resource: Resource) -> bool:
         """Whether discovery lists the resource, which for a new CRD takes a moment."""
@@ -107,11 +111,11 @@ class Client:
             if not (token := page["metadata"].get("continue")):
                 return
 
-    async def events(self, resource: Resource, version: str, seconds: int) -> AsyncIterator[Json]:
-        """What happens after `version`, in every namespace, for about this long."""
+    async def events(self, resource: Resource, version: str, seconds: int, namespace: str = "") -> AsyncIterator[Json]:
+        """What happens after `version`, in every namespace unless one is named, for about this long."""
         query = {"labelSelector": resource.label_selector, "fieldSelector": resource.field_selector}
         query |= {"watch": "true", "resourceVersion": version, "timeoutSeconds": str(seconds)}
-        async with self._exchange("GET", resource.path(), query, timeout=seconds + 5) as body:
+        async with self._exchange("GET", resource.path(namespace), query, timeout=seconds + 5) as body:
             rest = b""
             async for chunk in body.iter_any():
                 *lines, rest = (rest + chunk).split(b"\n")

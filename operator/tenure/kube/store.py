@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 class _Entry(NamedTuple, Generic[T]):
     version: int
     value: T | None  # None for an object that is gone or of no interest
+    namespace: str  # empty if it has none, or if only its deletion was seen
 
 
 class Store(Generic[T]):
@@ -30,7 +31,7 @@ class Store(Generic[T]):
         self._on_change = on_change
         self._entries: dict[str, _Entry[T]] = {}
         self._groups: defaultdict[str, dict[str, T]] = defaultdict(dict)
-        self._gone_at_last_listing: set[str] = set()
+        self._gone_at_last_listing: dict[str, set[str]] = {}
 
     def __iter__(self) -> Iterator[T]:
         return (value for group in self._groups.values() for value in group.values())
@@ -53,15 +54,15 @@ class Store(Generic[T]):
             where = {"namespace": raw["metadata"].get("namespace"), "object": raw["metadata"].get("name")}
             log.exception("Cannot read an object", extra=where)
             value = None
-        self._set(uid, version, value)
+        self._set(uid, _Entry(version, value, raw["metadata"].get("namespace", "")))
 
     def drop(self, uid: str, version: int = 0) -> None:
         """`version` is that of the deletion, where it is known."""
-        known = self._entries[uid].version if uid in self._entries else 0
-        self._set(uid, max(version, known), None)
+        known = self._entries.get(uid, _Entry(0, None, ""))
+        self._set(uid, _Entry(max(version, known.version), None, known.namespace))
 
-    async def reconcile_with(self, pages: AsyncIterator[Json]) -> int:
-        """Takes in a full listing, and returns its version.
+    async def reconcile_with(self, pages: AsyncIterator[Json], namespace: str = "") -> int:
+        """Takes in a full listing, of every namespace unless one is named, and returns its version.
 
         What is not in it is dropped, since a watch that broke off reports no missed deletion.
         """
@@ -72,18 +73,24 @@ class Store(Generic[T]):
             for raw in page["items"]:
                 listed.add(raw["metadata"]["uid"])
                 self.put(raw)
-        gone = {uid for uid, entry in self._entries.items() if uid not in listed and entry.version <= listed_at}
+        gone = {
+            uid
+            for uid, entry in self._entries.items()
+            if uid not in listed
+            and entry.version <= listed_at
+            and (not namespace or entry.namespace in (namespace, ""))
+        }
         for uid in gone:
             self.drop(uid, listed_at)
         # No answer is as late as the time between two listings.
-        for uid in gone & self._gone_at_last_listing:
+        for uid in gone & self._gone_at_last_listing.get(namespace, set()):
             del self._entries[uid]
-        self._gone_at_last_listing = gone
+        self._gone_at_last_listing[namespace] = gone
         return listed_at
 
-    def _set(self, uid: str, version: int, value: T | None) -> None:
-        old = self.get(uid)
-        self._entries[uid] = _Entry(version, value)
+    def _set(self, uid: str, entry: _Entry[T]) -> None:
+        old, value = self.get(uid), entry.value
+        self._entries[uid] = entry
         if old is not None:
             key = self._group_of(old)
             del self._groups[key][uid]

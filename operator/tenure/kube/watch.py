@@ -1,4 +1,4 @@
-"""Keeping a store current, for a program that does not run kopf."""
+"""Keeping a store current without kopf."""
 
 import asyncio
 import logging
@@ -16,15 +16,24 @@ _RETRY_SECONDS = 1
 
 
 async def follow_forever(client: Client, resource: Resource, store: Store[Any]) -> None:
+    """In every namespace of the client's scope. One that cannot be read holds up no other."""
+    await asyncio.gather(*(_follow(client, resource, store, each) for each in client.scope.places_of(resource)))
+
+
+async def _follow(client: Client, resource: Resource, store: Store[Any], namespace: str) -> None:
+    complaint = None
     while True:
         try:
-            version = await store.reconcile_with(client.pages(resource))
-            async for event in client.events(resource, str(version), _ROUND_SECONDS):
+            version = await store.reconcile_with(client.pages(resource, namespace), namespace)
+            complaint = None
+            async for event in client.events(resource, str(version), _ROUND_SECONDS, namespace):
                 metadata = event["object"]["metadata"]
                 if event["type"] == "DELETED":
                     store.drop(metadata["uid"], int(metadata["resourceVersion"]))
                 else:
                     store.put(event["object"])
         except ApiError as error:
-            log.warning("A watch failed", extra={"resource": resource.plural, "error": str(error)})
+            if str(error) != complaint:
+                complaint = str(error)
+                log.warning("A watch failed", extra={"resource": resource.plural, "error": complaint})
             await asyncio.sleep(_RETRY_SECONDS)

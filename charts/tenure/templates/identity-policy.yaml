@@ -1,0 +1,150 @@
+{{- $name := include "tenure.name" . -}}
+{{- define "tenure.identityVariables" -}}
+- name: user
+  expression: request.userInfo.username
+- name: trusted
+  expression: >-
+    variables.user in {{ append .Values.identity.trusted.users (include "tenure.user" .) | toJson }} ||
+    request.userInfo.?groups.orValue([]).exists(each, each in {{ toJson .Values.identity.trusted.groups }})
+{{- range $variable, $key := dict "creator" "created-by" "editor" "edited-by" "groups" "groups" }}
+- name: {{ $variable }}
+  expression: {{ include "tenure.annotation" (list "object" $key) | quote }}
+- name: old{{ title $variable }}
+  expression: >-
+    request.operation == 'CREATE' ? '' : {{ include "tenure.annotation" (list "oldObject" $key) }}
+{{- end }}
+- name: groupsAreOwn
+  expression: >-
+    variables.groups == '' ||
+    variables.groups.split('\n').all(each, each in request.userInfo.?groups.orValue([]))
+{{- end -}}
+# The first two policies hold in every namespace, listed or not, so that no false stamp can lie in wait in one that is
+# listed later. Neither needs the webhook.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}-run-identity
+  labels: {{- include "tenure.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [tenure.dev], apiVersions: ["*"], resources: [agentruns], operations: [CREATE, UPDATE]}
+  variables: {{- include "tenure.identityVariables" . | nindent 4 }}
+  validations:
+    - expression: request.operation != 'CREATE' || variables.trusted || variables.creator in ['', variables.user]
+      reason: Forbidden
+      messageExpression: >-
+        'user "' + variables.user + '" may not name someone else in the annotation tenure.dev/created-by; ' +
+        'remove it, and tenure fills it in'
+    - expression: request.operation != 'CREATE' || variables.trusted || variables.groupsAreOwn
+      reason: Forbidden
+      messageExpression: >-
+        'the annotation tenure.dev/groups lists a group that user "' + variables.user + '" is not in; ' +
+        'remove it and tenure.dev/created-by, and tenure fills them in'
+    - expression: >-
+        request.operation != 'UPDATE' ||
+        variables.creator == variables.oldCreator && variables.groups == variables.oldGroups
+      reason: Forbidden
+      message: >-
+        the annotations tenure.dev/created-by and tenure.dev/groups cannot be changed, added or removed once a run
+        exists; leave them as they are, or make a new run
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}-template-identity
+  labels: {{- include "tenure.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [tenure.dev], apiVersions: ["*"], resources: [agenttemplates], operations: [CREATE, UPDATE]}
+  variables:
+    {{- include "tenure.identityVariables" . | nindent 4 }}
+    - name: scheduled
+      expression: has(object.spec.schedule)
+    - name: named
+      expression: variables.trusted && variables.creator != ''
+    - name: edited
+      expression: >-
+        request.operation == 'CREATE' || object.spec != oldObject.spec ||
+        variables.named && variables.creator != variables.oldCreator
+    - name: rightEditor
+      expression: "variables.named ? variables.creator : variables.user"
+    - name: stampIsRight
+      expression: >-
+        variables.editor == variables.rightEditor && (variables.named ? variables.groups == '' : variables.groupsAreOwn)
+    # The webhook is not called there.
+    - name: unstampedAndUnlisted
+      expression: >-
+        {{- with .Values.watchNamespaces }}
+        variables.editor == '' && !(request.namespace in {{ toJson . }})
+        {{- else }}
+        false
+        {{- end }}
+  validations:
+    # With or without a schedule: a trusted identity's next edit would take the name for its own word.
+    - expression: variables.trusted || variables.creator in ['', variables.user, variables.oldCreator]
+      reason: Forbidden
+      messageExpression: >-
+        'user "' + variables.user + '" may not name someone else in the annotation tenure.dev/created-by; remove it'
+    - expression: >-
+        !variables.scheduled || !variables.edited ||
+        authorizer.group('tenure.dev').resource('agentruns').namespace(request.namespace).check('create').allowed()
+      reason: Forbidden
+      messageExpression: >-
+        'user "' + variables.user + '" may not create agentruns.tenure.dev in namespace "' + request.namespace +
+        '", and so may not write a template that has a schedule'
+    - expression: "!variables.scheduled || !variables.edited || variables.stampIsRight || variables.unstampedAndUnlisted"
+      reason: Forbidden
+      messageExpression: >-
+        'a template with a schedule must name its editor, and tenure\'s webhook has not done so. Try again when ' +
+        'tenure is up, or set the annotation tenure.dev/edited-by to "' + variables.rightEditor +
+        '" and tenure.dev/groups to ""'
+    - expression: >-
+        !variables.scheduled || variables.edited ||
+        variables.editor == variables.oldEditor && variables.groups == variables.oldGroups
+      reason: Forbidden
+      message: >-
+        on a template with a schedule, the annotations tenure.dev/edited-by and tenure.dev/groups change only with the
+        spec; leave them as they are
+---
+# RBAC cannot grant one field, and whoever can aim a mutating webhook can read and alter every write in the cluster.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}-ca-bundle
+  labels: {{- include "tenure.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [admissionregistration.k8s.io]
+        apiVersions: [v1]
+        resources: [mutatingwebhookconfigurations]
+        resourceNames: [{{ $name }}-identity]
+        operations: [UPDATE]
+  matchConditions:
+    - name: tenure
+      expression: {{ printf "request.userInfo.username == %s" (include "tenure.user" . | toJson) | quote }}
+  validations:
+    - expression: >-
+        {{- range list "name" "rules" "failurePolicy" "namespaceSelector" "objectSelector" "matchConditions" "timeoutSeconds" }}
+        object.webhooks.map(each, each.?{{ . }}) == oldObject.webhooks.map(each, each.?{{ . }}) &&
+        {{- end }}
+        object.webhooks.map(each, each.clientConfig.?service) ==
+        oldObject.webhooks.map(each, each.clientConfig.?service)
+      reason: Forbidden
+      message: tenure may change only the caBundle of its webhook
+{{- range list "run-identity" "template-identity" "ca-bundle" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ $name }}-{{ . }}
+  labels: {{- include "tenure.labels" $ | nindent 4 }}
+spec:
+  policyName: {{ $name }}-{{ . }}
+  validationActions: [Deny]
+{{- end }}

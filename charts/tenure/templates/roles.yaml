@@ -1,0 +1,42 @@
+{{- define "tenure.viewing" -}}
+- apiGroups: [tenure.dev]
+  resources: [agentruns, agenttemplates, agentpolicies]
+  verbs: [get, list, watch]
+{{- end -}}
+{{- define "tenure.writing" -}}
+- apiGroups: [tenure.dev]
+  resources: {{ toJson . }}
+  verbs: [create, update, patch, delete, deletecollection]
+{{- end -}}
+# Roles for people. None may write a status.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "tenure.name" . }}-viewer
+  labels:
+    {{- include "tenure.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  {{- include "tenure.viewing" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "tenure.name" . }}-author
+  labels:
+    {{- include "tenure.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  {{- include "tenure.viewing" . | nindent 2 }}
+  {{- include "tenure.writing" (list "agentruns" "agenttemplates") | nindent 2 }}
+---
+# Aggregated into nothing: as with a ResourceQuota, a namespace's admin must not be able to lift its limits.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "tenure.name" . }}-administrator
+  labels: {{- include "tenure.labels" . | nindent 4 }}
+rules:
+  {{- include "tenure.viewing" . | nindent 2 }}
+  {{- include "tenure.writing" (list "agentruns" "agenttemplates" "agentpolicies") | nindent 2 }}
