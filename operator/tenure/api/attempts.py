@@ -40,7 +40,14 @@ class Retry(Model):
     """The ends that are retried. Default: Evicted, NodeLost, StartTimeout and AttemptTimeout."""
 
 
+class ResumeMode(StrEnum):
+    RESTART = "Restart"
+    REPLAY = "Replay"
+
+
 class Resume(Model):
+    mode: ResumeMode = ResumeMode.RESTART
+    """With Replay, model and tool calls that an earlier attempt made are answered from the journal, at no cost."""
     command: Command | None = None
     """Takes the place of command and args once the agent has been started before."""
 

@@ -14,20 +14,21 @@ _BOUNDED_KEYS = Rule("self.all(key, size(key) >= 1 && size(key) <= 128)", "keys 
 
 class ToolAction(StrEnum):
     ALLOW = "Allow"
+    REQUIRE_APPROVAL = "RequireApproval"
     DENY = "Deny"
     ABORT = "Abort"
 
 
 class ToolRule(Model):
     name: Pattern
-    """The tool's name, in which * stands for anything. Deny and Abort rules ignore case."""
+    """The tool's name, in which * stands for anything. All but Allow rules ignore case."""
     server: ShortName | None = None
     """Only calls to this MCP upstream. Unset means all calls, those in a model's answer too."""
     arguments: Annotated[dict[str, Pattern], Field(max_length=16), _BOUNDED_KEYS] | None = None
     """Patterns by argument, all of which must match. A dot in a key leads into an object. A pattern that starts
     with / is for a path, which is normalised; there * stays within a segment and ** does not."""
     action: ToolAction
-    """Deny tells the agent why. Abort ends the run."""
+    """RequireApproval holds the call for a person. Deny tells the agent why. Abort ends the run."""
 
 
 class Tools(Model):

@@ -11,6 +11,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from tenure.api.model import Model, ObjectName, ShortName, describe
 from tenure.api.money import Dollars
+from tenure.api.runtime import RUNTIME_SERVER
 from tenure.api.shared import SharedBudget
 from tenure.api.units import Quantity
 
@@ -56,6 +57,7 @@ class PriceOverride(Model):
 class Occasion(StrEnum):
     BUDGET_ALERT = "BudgetAlert"
     PAUSED = "Paused"
+    APPROVAL_NEEDED = "ApprovalNeeded"
     POLICY_VIOLATION = "PolicyViolation"
     FINISHED = "Finished"
 
@@ -70,6 +72,7 @@ class Channel(Model):
 
 class GatewayConfig(Model):
     store_content: bool = False
+    callback_url: Url | Literal[""] = ""
     max_request_size: Quantity = "32Mi"
     requests_per_second: Annotated[int, Field(ge=1)] = 100
     concurrent_calls: Annotated[int, Field(ge=1)] = 64
@@ -91,6 +94,8 @@ class Config(Model):
         for names in ([each.name for each in self.upstreams], [each.name for each in self.channels]):
             if twice := {name for name in names if names.count(name) > 1}:
                 raise ValueError(f"the name {', '.join(sorted(twice))} is used twice")
+        if any(each.name == RUNTIME_SERVER and each.type is UpstreamType.MCP for each in self.upstreams):
+            raise ValueError(f"an MCP upstream cannot be named {RUNTIME_SERVER}, which is the runtime API")
         for budget in self.budgets:
             if budget.time_zone not in available_timezones():
                 raise ValueError(f"budget {budget.name} has the unknown time zone {budget.time_zone}")

@@ -13,6 +13,7 @@ from tenure.api.ledger import LockLedger
 from tenure.api.model import Json, Model
 from tenure.api.policy import AgentPolicy
 from tenure.api.run import AgentRun
+from tenure.api.signal import AgentSignal
 from tenure.api.template import AgentTemplate
 from tenure.api.ticket import JournalTicket
 from tenure.api.units import format_duration
@@ -39,6 +40,13 @@ _TEMPLATE_COLUMNS = [
     {"name": "Schedule", "type": "string", "jsonPath": ".spec.schedule.cron"},
     {"name": "Next", "type": "string", "jsonPath": ".status.nextScheduleTime"},
     {"name": "Last run", "type": "string", "jsonPath": ".status.lastRun"},
+    *_READY_AND_AGE,
+]
+_SIGNAL_COLUMNS: list[Json] = [
+    {"name": "Run", "type": "string", "jsonPath": ".spec.run"},
+    {"name": "Key", "type": "string", "jsonPath": ".spec.key"},
+    {"name": "Decision", "type": "string", "jsonPath": ".spec.decision"},
+    {"name": "Reason", "type": "string", "jsonPath": ".status.reason"},
     *_READY_AND_AGE,
 ]
 _POLICY_COLUMNS: list[Json] = [
@@ -124,6 +132,10 @@ def policy_crd() -> Json:
     return _public_crd(AgentPolicy, names.POLICY_PLURAL, "apolicy", _POLICY_COLUMNS)
 
 
+def signal_crd() -> Json:
+    return _public_crd(AgentSignal, names.SIGNAL_PLURAL, "asignal", _SIGNAL_COLUMNS)
+
+
 def ledger_crd() -> Json:
     return _crd(LockLedger, names.LEDGER_PLURAL, {}, {})
 
@@ -142,6 +154,7 @@ def write(crd_dir: Path, template_dir: Path) -> None:
         run_crd(),
         template_crd(),
         policy_crd(),
+        signal_crd(),
         ledger_crd(),
         _crd(JournalTicket, names.TICKET_PLURAL, {}, {}),
     ):

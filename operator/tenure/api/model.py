@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, GetJsonSchemaHandler, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, GetJsonSchemaHandler, ValidationError, WithJsonSchema
 from pydantic.alias_generators import to_camel
 from pydantic_core import CoreSchema
 
@@ -76,3 +76,4 @@ Path = Annotated[str, Field(max_length=1024)]
 MAX_MESSAGE_LENGTH = 1024
 Message = Annotated[str, Field(max_length=MAX_MESSAGE_LENGTH)]
 Text = Annotated[str, Field(max_length=65536)]
+AnyJson = Annotated[Any, WithJsonSchema({"x-kubernetes-preserve-unknown-fields": True})]

@@ -17,6 +17,7 @@ from tenure.api.network import Network
 from tenure.api.settings import Lease, Timeouts
 from tenure.api.shared import Per, SharedBudget
 from tenure.api.units import MINUTE, ZERO, Between, Instant
+from tenure.api.waiting import MAX_TREE_DEPTH, Approval
 
 MAX_CONCURRENT_RUNS = 2000
 MAX_POOLS_SHOWN = 20
@@ -48,6 +49,10 @@ class Limits(Model):
     """The highest budget.costUSD of one run. It caps a run that sets none, and one that raises its own later."""
     concurrent_runs: Annotated[int, Field(ge=0, le=MAX_CONCURRENT_RUNS)] | None = None
     """How many runs may be at work at once. The others wait in line, and paused runs do not count."""
+    tree_depth: Annotated[int, Field(ge=1, le=MAX_TREE_DEPTH)] | None = None
+    """How many levels a tree of runs may have. At 1, no run may start children."""
+    tree_size: Annotated[int, Field(ge=1, le=100_000)] | None = None
+    """How many runs a tree may have had in all, its root included."""
     network: Literal["GatewayOnly"] | None = None
     """Every run gets this mode, and may allow nothing beyond the policies' defaults.network.allow."""
 
@@ -73,6 +78,8 @@ class PolicySpec(Model):
     """The only upstreams that runs may use, of those that the install grants the namespace. Unset means all."""
     tools: Tools | None = None
     """Rules that apply beside each run's own. The strictest verdict counts."""
+    approval: Approval | None = None
+    """Terms that apply beside each run's own. An approver must satisfy all."""
     budgets: Annotated[tuple[NamespaceBudget, ...], Field(max_length=16), keyed_by("name")] = ()
     """Budgets that runs share."""
 

@@ -32,6 +32,11 @@ class Reason(StrEnum):
 
     REQUESTED = "Requested"
     BACKOFF = "Backoff"
+    WAITING_FOR_APPROVAL = "WaitingForApproval"
+    WAITING_FOR_EVENT = "WaitingForEvent"
+    WAITING_FOR_CHILD = "WaitingForChild"
+    SLEEPING = "Sleeping"
+    RATE_LIMITED = "RateLimited"
 
     COMPLETED = "Completed"
 
@@ -45,6 +50,8 @@ class Reason(StrEnum):
     BUDGET_EXCEEDED = "BudgetExceeded"
     POLICY_VIOLATION = "PolicyViolation"
     STUCK_LOOP = "StuckLoop"
+    APPROVAL_DENIED = "ApprovalDenied"
+    PARENT_ENDED = "ParentEnded"
 
     ERROR = "Error"
     OOM_KILLED = "OOMKilled"
@@ -66,6 +73,7 @@ _QUEUED = (
     Reason.WAITING_FOR_QUOTA,
     Reason.WAITING_FOR_BUDGET,
 )
+DORMANT = (Reason.WAITING_FOR_APPROVAL, Reason.WAITING_FOR_EVENT, Reason.WAITING_FOR_CHILD, Reason.SLEEPING, Reason.RATE_LIMITED)
 REASONS: dict[Phase, tuple[Reason, ...]] = {
     Phase.CREATED: _QUEUED,
     Phase.INITIALIZED: (
@@ -76,7 +84,7 @@ REASONS: dict[Phase, tuple[Reason, ...]] = {
         Reason.CONFIG_MISSING,
     ),
     Phase.RUNNING: (Reason.WORKING, Reason.STOPPING, Reason.VERIFYING),
-    Phase.PAUSED: (Reason.REQUESTED, Reason.BACKOFF, *_QUEUED),
+    Phase.PAUSED: (Reason.REQUESTED, Reason.BACKOFF, *DORMANT, *_QUEUED),
     Phase.SUCCEEDED: (Reason.COMPLETED,),
     Phase.ABORTED: (
         Reason.LEASE_EXPIRED,
@@ -89,6 +97,8 @@ REASONS: dict[Phase, tuple[Reason, ...]] = {
         Reason.BUDGET_EXCEEDED,
         Reason.POLICY_VIOLATION,
         Reason.STUCK_LOOP,
+        Reason.APPROVAL_DENIED,
+        Reason.PARENT_ENDED,
     ),
     Phase.FAILED: (
         Reason.ERROR,

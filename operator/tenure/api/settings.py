@@ -14,6 +14,7 @@ from tenure.api.network import Network
 from tenure.api.placement import Affinity, Few, Labels, Toleration
 from tenure.api.units import DAY, MILLISECOND, MINUTE, SECOND, YEAR, ZERO, Between
 from tenure.api.volumes import Volume
+from tenure.api.waiting import Approval, Children, Stage
 
 WallTime = Annotated[timedelta, Between(SECOND, YEAR)]
 TimeToLive = Annotated[timedelta, Between(ZERO, YEAR)]
@@ -109,8 +110,8 @@ class _Options(Model):
     resume: Resume | None = None
     """How attempts after the first one start."""
     workspace: Workspace | None = None
-    """A claim that keeps /workspace and $HOME across attempts. Artifacts, all hooks but cleanup, and a budget that
-    pauses imply one."""
+    """A claim that keeps /workspace and $HOME across attempts. Artifacts, all hooks but cleanup, and a budget,
+    stage, rule or child that can pause the run imply one."""
     locks: Annotated[tuple[Lock, ...], Field(max_length=32), keyed_by("name")] | None = None
     """Locks to take, all at once, before anything starts. They are held through pauses, until cleanup is over."""
     hooks: Hooks | None = None
@@ -121,8 +122,14 @@ class _Options(Model):
     """Rules for the tool calls in a model's answers and to MCP upstreams. Unset means that all are allowed."""
     stuck: Stuck | None = None
     """When to end a run that goes round in circles."""
+    stages: Annotated[tuple[Stage, ...], Field(min_length=1, max_length=32), keyed_by("name")] | None = None
+    """Steps that the agent enters in order, each with its own tools. It starts in the first."""
+    approval: Approval | None = None
+    """Who decides on the run's requests for approval, and what follows a denial."""
+    children: Children | None = None
+    """The runs that the agent may start. Unset means none."""
     notify: Annotated[tuple[ShortName, ...], Field(max_length=16)] | None = None
-    """Channels, named in the chart's values, to tell of budget alerts, pauses, violations and the end."""
+    """Channels, named in the chart's values, to tell of budget alerts, pauses, approvals, violations and the end."""
     network: Network | None = None
     """What the run's pods may reach. Unset means whatever the cluster allows."""
     pod: PodSettings = PodSettings()

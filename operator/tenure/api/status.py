@@ -11,13 +11,16 @@ from tenure.api.budget import UsageStatus, Vendor
 from tenure.api.conditions import Condition
 from tenure.api.journal import JournalStatus
 from tenure.api.ledger import Fence
-from tenure.api.model import Message, Model, Word, keyed_by
+from tenure.api.lineage import Ancestors
+from tenure.api.model import AnyJson, Message, Model, Word, keyed_by
 from tenure.api.reasons import FINAL_PHASES, Cleanup, ConditionType, Phase, Reason
 from tenure.api.settings import Resolved
 from tenure.api.units import ZERO, Elapsed, Instant
 
 MAX_ATTEMPTS_KEPT = 5
 MAX_LOG_LENGTH = 4096
+MAX_DETAIL_LENGTH = 4000
+MAX_WAITS_SHOWN = 32
 
 
 class Stop(Model):
@@ -102,12 +105,18 @@ class NetworkStatus(Model):
 
 
 class Wait(Model):
-    kind: Literal["Lock", "Slot", "Template", "Budget"]
+    kind: Literal["Lock", "Slot", "Template", "Budget", "Approval", "Event", "Child", "Sleep", "RateLimit"]
     """What sort of thing is awaited."""
     key: Word
     """Its name."""
     summary: Message
     """What stands in the way, in words."""
+    until: Instant | None = None
+    """When it ends by itself."""
+    detail: Annotated[str, Field(max_length=MAX_DETAIL_LENGTH)] | None = None
+    """The call or plan that needs approval, as JSON. Anything longer is cut here."""
+    sha256: Word | None = None
+    """Of the whole call or plan, which the journal has."""
 
 
 class LeaseStatus(Model):
@@ -138,13 +147,21 @@ class RunStatus(Model):
     """How much of the lease is gone."""
     usage: UsageStatus | None = None
     """What has been spent through the gateway. While the agent works, it lags the journal by a few seconds."""
+    stage: Word | None = None
+    """The stage that the run is in."""
+    checkpoint: Word | None = None
+    """The name of the last checkpoint that the agent saved."""
+    result: AnyJson = None
+    """What the agent has set as its result."""
+    ancestors: Ancestors | None = None
+    """For a child: the root of its tree first, and its parent last."""
     unmetered: Annotated[tuple[Vendor, ...], Field(max_length=2)] | None = None
     """SDKs that the run gave a key or an address of its own. No budget or tool rule reaches their calls."""
     stop: Stop | None = None
     """Why the run was told to stop, from that moment on."""
     waiting_since: Instant | None = None
     """Start of the stretch that timeouts.wait limits."""
-    waiting_for: Annotated[tuple[Wait, ...], Field(max_length=32)] | None = None
+    waiting_for: Annotated[tuple[Wait, ...], Field(max_length=MAX_WAITS_SHOWN)] | None = None
     """What the run needs before it can go on."""
     ticket: Fence | None = None
     """The run's place in the line for locks and slots. Lower goes first."""

@@ -69,7 +69,7 @@ def _figures(line: Line) -> Json:
 
 
 def _item(statement: Statement) -> Json:
-    spent, tally = statement.account.spent, statement.account.tally
+    spent, tally = statement.account.spent - statement.account.spent_below, statement.account.tally
     payer = statement.account.payer
     return summary(statement.chain) | {
         "creator": payer.creator if payer else "",

@@ -8,14 +8,15 @@ from functools import partial
 from hashlib import sha256
 from typing import TypeVar
 
-from pydantic import TypeAdapter
-
 from tenure.api.budget import Budget
 from tenure.api.meta import RunRef
-from tenure.journal import blobs, calls, entries, spending
+from tenure.api.runtime import Ending, Kind
+from tenure.journal import blobs, calls, effect_rows, entries, family, spending
+from tenure.journal.account_rows import ACCOUNT, load, locks_for, save
 from tenure.journal.calls import Closing, Opening
 from tenure.journal.database import Connection, Value
-from tenure.journal.interface import Chain, Draft, FullError, Head, SealedError, UnavailableError
+from tenure.journal.effect_rows import Effect
+from tenure.journal.interface import Chain, FullError, Head, SealedError, UnavailableError
 from tenure.journal.times import to_ms
 from tenure.journal.transaction import Transaction
 from tenure.journal.workers import Workers
@@ -28,7 +29,6 @@ Call = TypeVar("Call", Opening, Closing)
 # A gateway renews its holds well within this, so only those of one that has died lapse.
 HOLD_LIFETIME = timedelta(seconds=20)
 
-_ACCOUNT = TypeAdapter(Account)
 _UIDS_PER_QUERY = 500
 _DENIAL_BYTES = 2048
 
@@ -58,32 +58,40 @@ class Accounts:
         def work(tx: Transaction) -> tuple[Admission, str | None]:
             if after is None and entries.find(tx.db, run.uid) is None:
                 raise UnavailableError("the run's journal has not begun yet")
-            account, before = _load(tx.db, run.uid)
+            account, before = load(tx.db, run.uid)
             if call.id not in account.holds and entries.has(tx.db, run.uid, calls.opening_key(call)):
                 raise UnavailableError("an earlier try at opening this call was committed, and has been written off")
             named, digest = self._naming_content(tx, call)
-            pools = spending.open_pools(tx, {share.key for share in shares} if call.demand else ())
-            marks, is_new = {key: deepcopy(pool.marks) for key, pool in pools.items()}, call.id not in account.holds
+            keys = {share.key for share in shares} if call.demand else set()
+            of_ancestors, is_new = {key for key in keys if key.run}, call.id not in account.holds
+            pools = spending.open_pools(tx, keys - of_ancestors)
+            marks = {key: deepcopy(pool.marks) for key, pool in pools.items()}
+            pools |= family.open_pools(tx, of_ancestors)
             mine = [(share, pools[share.key]) for share in shares if pools]
             admission, drafts = calls.open_call(account, named, budget, now, now + HOLD_LIFETIME, mine)
-            account.payer = account.payer or call.payer or Payer(run.namespace)
-            _save(tx, run, account, before, drafts, self._max_bytes, after)
+            account.payer, account.ancestors = account.payer or call.payer or Payer(run.namespace), call.ancestors
+            save(tx, run, account, before, drafts, self._max_bytes, after)
             if is_new and isinstance(admission, Hold):
                 spending.post(tx, run.uid, account.payer, now, spent=Amount(), held=admission.amount)
-            for key, pool in pools.items():
-                if pool.marks != marks[key]:
-                    spending.save_marks(tx, key, pool.marks)
+                family.post(tx, account.ancestors, spent=Amount(), held=admission.amount)
+                if call.record_as:
+                    sent = Effect(_record_key(call), Kind.CALL, admission.number, digest=call.record_as, claimed_by=call.attempt)
+                    effect_rows.put(tx, run.uid, sent)
+            family.pass_up(tx, of_ancestors, account.needs_shared)
+            for key, old in marks.items():
+                if pools[key].marks != old:
+                    spending.save_marks(tx, key, pools[key].marks)
             if digest and call.content and isinstance(admission, Hold):
                 blobs.put(tx, run, digest, call.content, limit=None)
             return admission, digest
 
-        return await self._workers.write([run.uid, spending.LOCK], work)
+        return await self._workers.write(locks_for(run), work)
 
     async def close(self, run: RunRef, call: Closing, now: datetime) -> Halt | None:
         """Works in a full journal too, except for a call that was never let in, of which there can be any number."""
 
         def work(tx: Transaction) -> Halt | None:
-            account, before = _load(tx.db, run.uid)
+            account, before = load(tx.db, run.uid)
             if call.id not in account.holds and not _objects_anew(tx.db, run.uid, call):
                 return account.halt  # Perhaps a repeat, whose marks must not lengthen a streak again.
             ends_run = not account.halt and any(each.aborts for each in call.conduct.objections)
@@ -96,23 +104,26 @@ class Accounts:
             return account.halt
 
         try:
-            return await self._workers.write([run.uid, spending.LOCK], work)
+            return await self._workers.write(locks_for(run), work)
         except SealedError:
             return None  # Sealing has charged it in full.
 
     async def renew(self, run: RunRef, ids: Collection[str], now: datetime) -> None:
         def work(tx: Transaction) -> None:
-            account, before = _load(tx.db, run.uid)
+            account, before = load(tx.db, run.uid)
             for id in account.holds.keys() & ids:
                 account.holds[id].lapses_at = now + HOLD_LIFETIME
-            _save(tx, run, account, before, [])
+            save(tx, run, account, before, [])
 
-        await self._workers.write([run.uid], work)
+        await self._workers.write(locks_for(run), work)
 
     async def write_off_lapsed(self, now: datetime) -> None:
         for lapsed in await self._workers.read(lambda db: _select(db, "lapses_at <= ?", to_ms(now))):
             run = lapsed.chain.run
-            await self._workers.write([run.uid, spending.LOCK], partial(write_off, run=run, now=now, lapsed_only=True))
+            await self._workers.write(locks_for(run), partial(write_off, run=run, now=now, lapsed_only=True))
+
+    async def stage_of(self, uid: str) -> str | None:
+        return await self._workers.read(lambda db: load(db, uid)[0].stage)
 
     async def of(self, uids: Sequence[str]) -> tuple[list[Statement], int]:
         """Of those that have made a call, with the cursor from which to follow the changes."""
@@ -150,55 +161,37 @@ class Accounts:
 
 
 def write_off(tx: Transaction, run: RunRef, now: datetime, *, lapsed_only: bool) -> None:
-    account, before = _load(tx.db, run.uid)
+    account, before = load(tx.db, run.uid)
     for id in [id for id, hold in account.holds.items() if hold.lapses_at <= now or not lapsed_only]:
         _close(tx, run, account, before, Closing(id, calls.Outcome.LOST), now)
 
 
 def _close(tx: Transaction, run: RunRef, account: Account, before: bytes, call: Closing, now: datetime) -> None:
     hold, spent, tool_calls = account.holds.get(call.id), account.spent, account.tally.tool_calls
-    _save(tx, run, account, before, calls.close_call(account, call, now))
+    save(tx, run, account, before, calls.close_call(account, call, now))
     if hold and hold.opened_at and account.payer:
         changes = account.spent - spent, Amount() - hold.amount, account.tally.tool_calls - tool_calls
         spending.post(tx, run.uid, account.payer, hold.opened_at, *changes)
+        family.post(tx, account.ancestors, *changes[:2])
+    if hold and (record := call.record):
+        key, number = _record_key(call), hold.number
+        answered = Effect(key, Kind.CALL, number, record.answer, Ending.DONE, record.digest, claimed_by=record.attempt)
+        effect_rows.put(tx, run.uid, answered)
+    elif hold and call.outcome is calls.Outcome.UNSENT:
+        effect_rows.remove(tx, run.uid, _record_key(call))
+
+
+def _record_key(call: Opening | Closing) -> str:
+    return f"call/{call.id}"
 
 
 def _objects_anew(db: Connection, uid: str, call: Closing) -> bool:
     return bool(call.conduct.objections) and not entries.has(db, uid, calls.objection_key(call, 0))
 
 
-def _load(db: Connection, uid: str) -> tuple[Account, bytes]:
-    rows = db.execute("SELECT account FROM journal_accounts WHERE uid = ?", uid)
-    stored = rows[0][0] if rows else _ACCOUNT.dump_json(Account())
-    return _ACCOUNT.validate_json(stored), stored
-
-
-def _save(
-    tx: Transaction,
-    run: RunRef,
-    account: Account,
-    before: bytes,
-    drafts: Sequence[Draft],
-    limit: int | None = None,
-    after: Head | None = None,
-) -> None:
-    """The entries go first, because only they can be refused."""
-    if drafts:
-        entries.append(tx, run, drafts, after, limit)
-    stored = _ACCOUNT.dump_json(account)
-    if drafts or stored != before:
-        lapses_at = min((hold.lapses_at for hold in account.holds.values()), default=None)
-        tx.db.execute(
-            "INSERT INTO journal_accounts (uid, revision, lapses_at, account) VALUES (?, 0, ?, ?)"
-            " ON CONFLICT (uid) DO UPDATE SET lapses_at = excluded.lapses_at, account = excluded.account",
-            *(run.uid, to_ms(lapses_at) if lapses_at else None, stored),
-        )
-        tx.revised.add(run.uid)
-
-
 def _select(db: Connection, where: str, *values: Value) -> list[Statement]:
     sql = f"SELECT account, {entries.CHAIN_COLUMNS} FROM journal_accounts JOIN journal_chains USING (uid) WHERE {where}"
-    return [Statement(entries.chain_in(row[1:]), _ACCOUNT.validate_json(row[0])) for row in db.execute(sql, *values)]
+    return [Statement(entries.chain_in(row[1:]), ACCOUNT.validate_json(row[0])) for row in db.execute(sql, *values)]
 
 
 def _revision(db: Connection) -> int:

@@ -38,6 +38,9 @@ class Opening:
     demand: Demand | None = None  # None for a tool call, which costs nothing
     content: bytes | None = None
     payer: Payer | None = None
+    attempt: int = 1
+    ancestors: tuple[str, ...] = ()
+    record_as: str | None = None  # a digest, for a call that must never be sent twice
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +60,15 @@ class Conduct:
 
 
 @dataclass(frozen=True, slots=True)
+class Record:
+    """An answer that later attempts get in place of a new call."""
+
+    digest: str
+    attempt: int
+    answer: bytes
+
+
+@dataclass(frozen=True, slots=True)
 class Closing:
     id: str
     outcome: Outcome
@@ -65,6 +77,7 @@ class Closing:
     data: Data = field(default_factory=dict)
     conduct: Conduct = field(default_factory=Conduct)
     content: bytes | None = None
+    record: Record | None = None
 
 
 def open_call(
@@ -72,8 +85,8 @@ def open_call(
 ) -> tuple[Admission, list[Draft]]:
     if call.id in account.holds:
         return account.holds[call.id], []  # an earlier try was committed after all
-    if account.halt:
-        return account.halt, []
+    if halt := account.stop_for(call.attempt):
+        return halt, []
     needs, was_throttled = (account.needs, account.needs_shared), account.next_call_at is not None
     admission: Admission = Hold(account.calls + 1, Amount(), 0, lapses_at, now)
     if call.demand:

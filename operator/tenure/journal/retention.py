@@ -26,6 +26,7 @@ def remove(tx: Transaction, uids: Sequence[str], before_ms: int) -> int:
             removed += 1
             tx.db.execute("DELETE FROM journal_entries WHERE uid = ?", uid)
             tx.db.execute("DELETE FROM journal_accounts WHERE uid = ?", uid)
+            tx.db.execute("DELETE FROM journal_effects WHERE uid = ?", uid)
         elif tx.db.execute("SELECT 1 FROM journal_chains WHERE uid = ?", uid):
             continue
         freed += tx.db.execute("DELETE FROM journal_blobs WHERE uid = ? RETURNING used_bytes", uid)

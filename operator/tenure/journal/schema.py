@@ -101,6 +101,19 @@ MIGRATIONS: list[tuple[str, ...]] = [
             marks {bytes} NOT NULL,
             PRIMARY KEY (namespace, creator, template, ends_at, starts_at)
         )""",
+        """CREATE TABLE journal_effects (
+            uid TEXT NOT NULL,
+            key TEXT NOT NULL,
+            number BIGINT NOT NULL,
+            digest TEXT NOT NULL,
+            handle TEXT NOT NULL,
+            claimed_by BIGINT NOT NULL,
+            effect {bytes} NOT NULL,
+            value {bytes} NOT NULL,
+            PRIMARY KEY (uid, key)
+        )""",
+        "CREATE INDEX journal_effects_by_digest ON journal_effects (uid, digest, number)",
+        "CREATE INDEX journal_effects_by_handle ON journal_effects (uid, handle)",
     ),
 ]
 

@@ -12,6 +12,7 @@ from tenure.api.meta import RunRef
 from tenure.api.units import MILLISECOND
 from tenure.journal import blobs, delivery, entries, retention, spending
 from tenure.journal.accounts import Accounts, write_off
+from tenure.journal.book import Books
 from tenure.journal.interface import Chain, Draft, Entry, FullError, Head, HistoryLostError, Signer, UnavailableError
 from tenure.journal.outbox import Outbox
 from tenure.journal.times import now_ms, to_ms
@@ -29,6 +30,7 @@ class Store:
         self._workers = workers
         self._max_bytes = max_bytes
         self.accounts = Accounts(workers, max_bytes)
+        self.books = Books(workers, max_bytes)
         self.spending = spending.Spending(workers)
         self.outbox = Outbox(workers)
 

@@ -31,6 +31,7 @@ RUNS_WITH_PODS = replace(
 )
 TEMPLATES = Resource(names.GROUP, names.VERSION, names.TEMPLATE_PLURAL)
 AGENT_POLICIES = Resource(names.GROUP, names.VERSION, names.POLICY_PLURAL)
+SIGNALS = Resource(names.GROUP, names.VERSION, names.SIGNAL_PLURAL)
 JOURNAL_TICKETS = Resource(names.GROUP, names.VERSION, names.TICKET_PLURAL)
 SECRETS = Resource("", "v1", "secrets")
 CONFIG_MAPS = Resource("", "v1", "configmaps")

@@ -16,6 +16,7 @@ from tenure.rules.amounts import Amount
 from tenure.rules.budget import Demand, fits, output_that_fits, reached, shortfall
 from tenure.rules.pools import Payer, Pool, Share, new_alert, note_refusal
 from tenure.rules.stuck import Streaks
+from tenure.rules.waiting import Dormancy, Pending
 
 
 @dataclass(slots=True)
@@ -68,6 +69,29 @@ class Account:
     halt: Halt | None = None  # for good
     streaks: Streaks = field(default_factory=dict)
 
+    ancestors: tuple[str, ...] = ()  # their UIDs
+    spent_below: Amount = field(default_factory=Amount)  # the part of `spent` that is its descendants'
+    lent: Amount = field(default_factory=Amount)  # what their open calls hold
+    children: int = 0
+    descendants: int = 0  # counted at the root alone
+
+    effects: int = 0
+    pending: dict[str, Pending] = field(default_factory=dict)
+    tasks: dict[str, int] = field(default_factory=dict)  # begun and not resolved, with the attempt that did
+    early_events: int = 0
+    dormancy: Dormancy | None = None
+    stage: str | None = None
+    checkpoint: str | None = None
+    result: str | None = None  # JSON
+    replayed_in: int = 0  # the last attempt in which the journal has said so
+    diverged_in: int = 0
+
+    def stop_for(self, attempt: int) -> Halt | None:
+        """Why this attempt may begin nothing more."""
+        if self.halt is None and self.dormancy and self.dormancy.attempt >= attempt:
+            return Halt(self.dormancy.reason, self.dormancy.message)
+        return self.halt
+
     @property
     def held(self) -> Amount:
         amounts = [hold.amount for hold in self.holds.values()]
@@ -96,11 +120,12 @@ def admit(
 ) -> Admission:
     """Decides on a model call. The caller puts a hold into the account and the pools."""
     for share, pool in pools:
-        account.shared_alert = new_alert(pool, share) or account.shared_alert
+        if not share.key.run:  # an ancestor raises its own
+            account.shared_alert = new_alert(pool, share) or account.shared_alert
     if refusal := _refusal(account, budget, demand.at(demand.least_output), pools):
         return refusal
 
-    own = Pool(account.spent, account.held)
+    own = Pool(account.spent, account.held + account.lent)
     purses: list[tuple[Caps | None, Pool]] = [(budget, own), *((share.caps, pool) for share, pool in pools)]
     # By what is spent alone: holds mostly come back, and are no reason to cut an answer short.
     output_limit = min(output_that_fits(pool.spent, caps, demand) for caps, pool in purses)

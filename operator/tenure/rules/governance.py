@@ -1,6 +1,6 @@
 """Templates and policies as they are held in memory, and what a namespace's policies add up to."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,7 +10,7 @@ from tenure.api.conduct import Tools
 from tenure.api.identity import Identity
 from tenure.api.meta import Meta
 from tenure.api.model import Json
-from tenure.api.policy import PolicySpec, PolicyStatus
+from tenure.api.policy import Limits, PolicySpec, PolicyStatus
 from tenure.api.shared import SharedBudget
 from tenure.api.template import Schedule, TemplateStatus
 
@@ -70,7 +70,10 @@ class Governance:
     @property
     def slots(self) -> tuple[int, str] | None:
         """The lowest limit on concurrent runs, and the policy that sets it."""
-        limits = ((policy.spec.limits.concurrent_runs, policy.meta.name) for policy in self.policies)
+        return self.lowest(lambda limits: limits.concurrent_runs)
+
+    def lowest(self, pick: Callable[[Limits], int | None]) -> tuple[int, str] | None:
+        limits = ((pick(policy.spec.limits), policy.meta.name) for policy in self.policies)
         return min(((limit, name) for limit, name in limits if limit is not None), default=None)
 
     @property

@@ -3,6 +3,7 @@
 A pool is named by who spends and when, never by a budget. So no change to a policy can refund anything.
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
@@ -11,6 +12,7 @@ from hashlib import sha256
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from tenure.api.budget import Caps
+from tenure.api.lineage import Ancestor
 from tenure.api.policy import PoolState
 from tenure.api.shared import Per, Period, SharedBudget
 from tenure.rules.amounts import Amount
@@ -18,6 +20,7 @@ from tenure.rules.budget import fits, gauges, reached
 from tenure.rules.governance import Governance
 
 ANY = "*"
+_ALWAYS = datetime(2000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,10 +39,11 @@ class PoolKey:
     template: str
     starts_at: datetime
     ends_at: datetime
+    run: str = ""  # the UID of an ancestor, whose account then stands for the pool
 
     @property
     def id(self) -> str:
-        parts = (self.namespace, self.creator, self.template, self.starts_at.timestamp(), self.ends_at.timestamp())
+        parts = (self.run, self.namespace, self.creator, self.template, self.starts_at.timestamp(), self.ends_at.timestamp())
         return sha256(repr(parts).encode()).hexdigest()[:16]
 
 
@@ -61,7 +65,7 @@ class Share:
     """One run's part in one shared budget."""
 
     name: str
-    caps: SharedBudget
+    caps: Caps
     key: PoolKey
 
 
@@ -79,6 +83,14 @@ def shares_of(governance: Governance, payer: Payer, now: datetime) -> tuple[Shar
             )
         shares.append(Share(name, budget, pool_key(budget, spans_install, payer, now)))
     return tuple(shares)
+
+
+def shares_in(ancestors: Iterable[Ancestor]) -> tuple[Share, ...]:
+    return tuple(
+        Share(f"of run {each.name}", each.budget, PoolKey("", "", "", *_ALWAYS, run=each.uid))
+        for each in ancestors
+        if each.budget
+    )
 
 
 def pool_key(budget: SharedBudget, spans_install: bool, payer: Payer, now: datetime) -> PoolKey:

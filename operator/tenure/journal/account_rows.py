@@ -1,0 +1,54 @@
+"""Reading and writing a run's account inside a transaction.
+
+Whoever writes one holds `locks_for`: a call changes the accounts of the run's ancestors, and pools that span runs.
+"""
+
+from collections.abc import Sequence
+
+from pydantic import TypeAdapter
+
+from tenure.api.meta import RunRef
+from tenure.journal import entries, spending
+from tenure.journal.database import Connection
+from tenure.journal.interface import Draft, Head
+from tenure.journal.times import to_ms
+from tenure.journal.transaction import Transaction
+from tenure.rules.account import Account
+
+ACCOUNT = TypeAdapter(Account)
+
+
+def locks_for(run: RunRef) -> list[str]:
+    return [run.uid, spending.LOCK]
+
+
+def load(db: Connection, uid: str) -> tuple[Account, bytes]:
+    rows = db.execute("SELECT account FROM journal_accounts WHERE uid = ?", uid)
+    stored = rows[0][0] if rows else ACCOUNT.dump_json(Account())
+    return ACCOUNT.validate_json(stored), stored
+
+
+def save(
+    tx: Transaction,
+    run: RunRef,
+    account: Account,
+    before: bytes,
+    drafts: Sequence[Draft],
+    limit: int | None = None,
+    after: Head | None = None,
+) -> None:
+    """The entries go first, because only they can be refused."""
+    if drafts:
+        entries.append(tx, run, drafts, after, limit)
+    store(tx, run.uid, account, b"" if drafts else before)
+
+
+def store(tx: Transaction, uid: str, account: Account, before: bytes) -> None:
+    if (stored := ACCOUNT.dump_json(account)) != before:
+        lapses_at = min((hold.lapses_at for hold in account.holds.values()), default=None)
+        tx.db.execute(
+            "INSERT INTO journal_accounts (uid, revision, lapses_at, account) VALUES (?, 0, ?, ?)"
+            " ON CONFLICT (uid) DO UPDATE SET lapses_at = excluded.lapses_at, account = excluded.account",
+            *(uid, to_ms(lapses_at) if lapses_at else None, stored),
+        )
+        tx.revised.add(uid)

@@ -1,0 +1,184 @@
+"""One run's account and effects, open in a transaction. Nothing is written until all checks have passed.
+
+The first resolution of an effect wins, and one that is past its time has been resolved by that, whoever looks first.
+"""
+
+import secrets
+from collections.abc import Callable
+from datetime import datetime
+from hashlib import sha256
+from typing import TypeVar
+
+import orjson
+
+from tenure.api.entry_types import EntryType
+from tenure.api.meta import RunRef
+from tenure.api.reasons import Reason
+from tenure.api.runtime import MAX_EFFECTS, MAX_PENDING, Ending, Kind
+from tenure.api.status import MAX_DETAIL_LENGTH
+from tenure.api.units import format_instant
+from tenure.journal import account_rows, blobs, effect_rows, entries
+from tenure.journal.effect_rows import Effect
+from tenure.journal.interface import Data, Draft, Head, JournalError, SealedError, UnavailableError
+from tenure.journal.transaction import Transaction
+from tenure.journal.workers import Workers
+from tenure.rules.account import Halt
+from tenure.rules.approval import ApprovalTerms
+from tenure.rules.waiting import Pending
+
+T = TypeVar("T")
+
+
+class EffectError(JournalError):
+    """A request that makes no sense for this run. The message is for the agent."""
+
+
+class LimitError(EffectError):
+    pass
+
+
+class StoppingError(JournalError):
+    """The attempt is over, and only its stop has yet to arrive."""
+
+    def __init__(self, halt: Halt) -> None:
+        super().__init__(halt.message)
+        self.halt = halt
+
+
+class Books:
+    def __init__(self, workers: Workers, max_bytes: int | None) -> None:
+        self._workers = workers
+        self._max_bytes = max_bytes
+
+    async def change(self, run: RunRef, now: datetime, work: Callable[["Book"], T], after: Head | None = None) -> T:
+        """`work` may run more than once."""
+
+        def transact(tx: Transaction) -> T:
+            book = Book(tx, run, now)
+            result = work(book)
+            book.close(self._max_bytes, after)
+            return result
+
+        return await self._workers.write(account_rows.locks_for(run), transact)
+
+    async def read(self, uid: str, where: str, *values: str | int) -> list[Effect]:
+        return await self._workers.read(lambda db: effect_rows.select(db, uid, where, *values))
+
+
+class Book:
+    def __init__(self, tx: Transaction, run: RunRef, now: datetime) -> None:
+        chain = entries.find(tx.db, run.uid)
+        if chain is None:
+            raise UnavailableError("the run's journal has not begun yet")
+        if chain.sealed_at:
+            raise SealedError(f"the journal of {run.namespace}/{run.name} is sealed")
+        self.tx, self.run, self.now = tx, run, now
+        self.account, self._before = account_rows.load(tx.db, run.uid)
+        self.afterwards: list[Callable[[], None]] = []
+        self._drafts: list[Draft] = []
+        self._changed: dict[str, Effect] = {}
+        self._blobs: dict[str, bytes] = {}
+        self._added_bytes = 0
+        for key, pending in list(self.account.pending.items()):
+            if pending.due_at and pending.due_at <= now and (effect := self.find(key)):
+                self._expire(effect)
+
+    def require_at_work(self, attempt: int) -> None:
+        if halt := self.account.stop_for(attempt):
+            raise StoppingError(halt)
+
+    def find(self, key: str) -> Effect | None:
+        return self._changed.get(key) or effect_rows.find(self.tx.db, self.run.uid, key)
+
+    def select(self, where: str, *values: str | int) -> list[Effect]:
+        """Among those that were stored before this transaction."""
+        found = effect_rows.select(self.tx.db, self.run.uid, where, *values)
+        return [self._changed.get(each.key, each) for each in found]
+
+    def new(self, key: str, kind: Kind, value: bytes = b"null") -> Effect:
+        if self.account.effects >= MAX_EFFECTS:
+            raise LimitError(f"a run may have {MAX_EFFECTS:,} effects and checkpoints")
+        self.account.effects += 1
+        self.grow(len(value))
+        return self.keep(Effect(key, kind, self.account.effects, value))
+
+    def grow(self, size: int) -> None:
+        """For what an agent can ask for without end. The rest is taken even by a journal that is full."""
+        self._added_bytes += size + 1
+
+    def keep(self, effect: Effect) -> Effect:
+        self._changed[effect.key] = effect
+        return effect
+
+    def note(self, key: str, kind: EntryType, message: str, data: Data) -> None:
+        self._drafts.append(Draft(key, self.now, kind, message, data))
+
+    def await_(self, effect: Effect, pending: Pending, data: Data | None = None) -> None:
+        if len(self.account.pending) >= MAX_PENDING:
+            raise LimitError(f"a run may have {MAX_PENDING} sleeps, events, approvals and children unresolved at once")
+        self.account.pending[effect.key] = pending
+        until = {"until": format_instant(pending.due_at)} if pending.due_at else {}
+        self.note_request(effect, pending.summary, {**until, **(data or {})})
+
+    def note_request(self, effect: Effect, message: str, data: Data) -> None:
+        self.note(f"{effect.key}/requested", EntryType.EFFECT_REQUESTED, message, {**_about(effect), **data})
+
+    def ask_approval(
+        self, effect: Effect, summary: str, terms: ApprovalTerms, *, editable: bool, opens: str | None = None
+    ) -> None:
+        """Its key is minted here, so a decision fits this one request of this one run, and no other."""
+        effect.handle = f"approval-{secrets.token_hex(6)}"
+        digest, due_at = self.blob(effect.value), self.now + terms.timeout if terms.timeout else None
+        detail = effect.value.decode()[:MAX_DETAIL_LENGTH]
+        pending = Pending(Kind.APPROVAL, effect.handle, summary, due_at, detail, digest, terms.aborts, editable, opens)
+        self.await_(effect, pending, {"sha256": digest})
+
+    def resolve(self, effect: Effect, ending: Ending, value: bytes, *, by: str | None = None, source: str = "") -> None:
+        pending = self.account.pending.pop(effect.key, None)
+        effect.ending, effect.value, effect.by, effect.source = ending, value, by, source
+        self.keep(effect)
+        data = {**_about(effect), "outcome": ending, **({"by": by} if by else {})}
+        if effect.kind is Kind.APPROVAL:
+            data["sha256"] = self.blob(value)
+        else:
+            data["valueSHA256"] = sha256(value).hexdigest()
+        message = f"{effect.kind} {data['key']} ended: {ending}{f', by {by}' if by else ''}."
+        self.note(f"{effect.key}/resolved", EntryType.EFFECT_RESOLVED, message, data)
+        if pending and pending.opens and ending is Ending.APPROVED:
+            self.enter(pending.opens)
+        elif pending and (pending.aborts or pending.opens) and ending is not Ending.APPROVED:
+            how = f"was denied by {by}" if ending is Ending.DENIED else "got no decision in time"
+            words = f"{pending.summary.rstrip('.')}: it {how}"
+            self.account.halt = self.account.halt or Halt(Reason.APPROVAL_DENIED, words)
+
+    def enter(self, stage: str) -> None:
+        self.account.stage = stage
+        self.note(f"stage/{stage}", EntryType.STAGE_ENTERED, f"Entered stage {stage}.", {"stage": stage})
+
+    def close(self, max_bytes: int | None, after: Head | None) -> None:
+        if self._added_bytes:
+            self.tx.require_room(self._added_bytes, None if max_bytes is None else max_bytes - max_bytes // 10)
+        account_rows.save(self.tx, self.run, self.account, self._before, self._drafts, after=after)
+        for effect in self._changed.values():
+            effect_rows.put(self.tx, self.run.uid, effect)
+        for digest, content in self._blobs.items():
+            blobs.put(self.tx, self.run, digest, content, limit=None)
+        for step in self.afterwards:
+            step()
+
+    def _expire(self, effect: Effect) -> None:
+        if effect.kind is Kind.APPROVAL:
+            self.resolve(effect, Ending.TIMED_OUT, orjson.dumps("Nobody decided within approval.timeout."))
+        else:
+            self.resolve(effect, Ending.TIMED_OUT if effect.kind is Kind.EVENT else Ending.DONE, b"null")
+
+    def blob(self, content: bytes) -> str:
+        digest = sha256(content).hexdigest()
+        self._blobs[digest] = content
+        return digest
+
+
+def _about(effect: Effect) -> dict[str, str | int | bool]:
+    """An event's handle is a secret, and so is in no entry."""
+    name = effect.handle if effect.kind in (Kind.APPROVAL, Kind.CHILD) else effect.key.partition("/")[2]
+    return {"kind": effect.kind.lower(), "key": name}

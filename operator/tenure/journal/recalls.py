@@ -1,0 +1,70 @@
+"""Approvals and records of calls, which go by content and occurrence since the agent gives them no key.
+
+An attempt claims each at most once, oldest first. So its third identical call meets the third of the attempt before.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tenure.api.entry_types import EntryType
+from tenure.api.runtime import Ending, Kind
+from tenure.journal.book import Book
+from tenure.journal.effect_rows import Effect
+from tenure.rules.approval import ApprovalTerms
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    digest: str
+    summary: str
+    call: bytes  # as the approver is to see it
+    # For an MCP call: the same call in a model's answer. One approval of that covers one of these.
+    asked_as: str | None = None
+
+
+def put_to_approvers(
+    book: Book, attempt: int, questions: Sequence[Question], terms: ApprovalTerms, *, replaying: bool
+) -> list[Effect]:
+    """They are claimed once all have been decided. An approval is used up by that, unless the answer is a replay."""
+    book.require_at_work(attempt)
+    found: list[Effect] = []
+    for question in questions:
+        candidates = book.select("digest = ? AND claimed_by < ? ORDER BY number", question.digest, attempt)
+        usable = (each for each in candidates if replaying or not each.claimed_by or each.ending is not Ending.APPROVED)
+        taken = {each.key for each in found}
+        found.append(next((each for each in usable if each.key not in taken), None) or _ask(book, question, terms))
+    if all(effect.ending for effect in found):
+        for effect in found:
+            book.keep(effect).claimed_by = attempt
+    return found
+
+
+def recall(book: Book, attempt: int, digest: str, subject: str, *, replaying: bool) -> Effect | None:
+    """What an earlier attempt got for this call. Without an ending, it was sent and nobody knows what came of it."""
+    book.require_at_work(attempt)
+    about = {"attempt": attempt}
+    for effect in book.select("digest = ? AND claimed_by < ? ORDER BY number LIMIT 1", digest, attempt):
+        book.keep(effect).claimed_by = attempt
+        if book.account.replayed_in != attempt:
+            book.account.replayed_in = attempt
+            message = f"Attempt {attempt} is given the answers that earlier ones got."
+            book.note(f"replay/{attempt}", EntryType.REPLAY_STARTED, message, about)
+        return effect
+    unclaimed = "substr(key, 1, 5) = 'call/' AND claimed_by < ? LIMIT 1"
+    if replaying and book.account.diverged_in != attempt and book.select(unclaimed, attempt):
+        book.account.diverged_in = attempt
+        message = f"Attempt {attempt} made a new call to {subject} before it had repeated the recorded ones."
+        book.note(f"diverged/{attempt}", EntryType.REPLAY_DIVERGED, message, about)
+    return None
+
+
+def _ask(book: Book, question: Question, terms: ApprovalTerms) -> Effect:
+    effect = book.new(f"tool/{book.account.effects + 1}", Kind.APPROVAL, question.call)
+    effect.digest = question.digest
+    for earlier in book.select("digest = ? ORDER BY number", question.asked_as) if question.asked_as else ():
+        if earlier.ending is Ending.APPROVED and earlier.claimed_by and not earlier.passed_on:
+            book.keep(earlier).passed_on = True
+            effect.ending, effect.by = earlier.ending, earlier.by
+            return effect
+    book.ask_approval(effect, question.summary, terms, editable=False)
+    return effect
