@@ -98,3 +98,15 @@ async def test_a_tombstone_lasts_until_the_second_listing(listings, remembered):
 def test_an_unreadable_object_costs_no_other():
     store, _ = new_store({"metadata": {"uid": "bad", "name": "bad", "resourceVersion": "1"}}, thing("a", 2))
     assert list(store) == [("g", "x")]
+
+
+async def test_a_listing_of_one_namespace_says_nothing_of_another():
+    def within(namespace, uid):
+        return thing(uid, 1, uid) | {"metadata": {"uid": uid, "resourceVersion": "1", "namespace": namespace}}
+
+    store, _ = new_store(within("a", "gone"), within("b", "kept"), within("b", "deleted"))
+    store.drop("deleted", 2)
+    for _ in range(2):
+        await store.reconcile_with(listing(10), "a")
+    store.put(within("b", "deleted"))
+    assert list(store) == [("g", "kept")]
