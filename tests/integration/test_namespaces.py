@@ -5,6 +5,7 @@ import secrets
 import pytest
 
 from tests.cluster.harness import SYSTEM, eventually, outcome, shell
+from tests.integration.asking import calls, chat, statuses
 from tests.integration.harness import HANG, Team
 from tests.integration.processes import bare_environment
 from tests.integration.users import AGENT, CREATOR, EDITOR, User, refusal, stamp_of
@@ -38,8 +39,9 @@ def test_it_serves_the_listed_namespaces_and_has_no_rights_elsewhere(bed, team, 
         assert {tenure.may(*each) for each in rights} == {allowed}
 
     for each in (team, other_team):
-        assert stamp_of(each.submit("true", locks=[{"name": "db"}]))[0] == "admin"
+        assert stamp_of(each.submit(calls(chat(each, {"text": "hello"})), locks=[{"name": "db"}]))[0] == "admin"
     assert [outcome(each.ends()) for each in (team, other_team)] == ["Succeeded/Completed"] * 2
+    assert [statuses(each.logs()) for each in (team, other_team)] == [[200]] * 2
     assert (outside.run().status.get("phase"), outside.pods()) == (None, [])
     outside.clear()
 

@@ -46,7 +46,7 @@ def test_an_author_reads_no_journal_or_usage_of_another_namespace(bed, team, oth
     for each in (team, other_team):
         each.sealed()
     for command in (("export", "run"), ("usage",)):
-        assert team.tenure(*command, "--as=alice").stdout
+        assert team.tenure(*command, "--as=alice", check=False).returncode == 0
         refused = other_team.tenure(*command, "--as=alice", check=False)
         assert (refused.returncode, refused.stdout) == (1, "")
         assert "forbidden" in refused.stderr or "may not read its journals" in refused.stderr

@@ -145,6 +145,8 @@ class Attempts:
 
     async def of(self, caller: PodIdentity) -> Attempt:
         """A pod's labels merely lead to a run. Its status, which tenure alone writes, has the last word."""
+        if caller.namespace not in self._client.scope:
+            raise _over(f'tenure does not serve namespace "{caller.namespace}"')
         if caller.uid not in self._by_pod:
             # No call may pass by a policy that the watch has yet to bring.
             async for page in self._client.pages(AGENT_POLICIES, caller.namespace):
@@ -161,8 +163,6 @@ class Attempts:
         return self._by_pod[caller.uid]
 
     async def _catch_up(self, caller: PodIdentity) -> None:
-        if caller.namespace not in self._client.scope:
-            return
         pod = await self._client.get(PODS, caller.namespace, caller.name)
         owner = RunRef.of_owner(pod) if pod and pod["metadata"]["uid"] == caller.uid else None
         if pod and owner and owner.name and (run := await self._client.get(RUNS, owner.namespace, owner.name)):
