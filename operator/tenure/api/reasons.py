@@ -73,7 +73,13 @@ _QUEUED = (
     Reason.WAITING_FOR_QUOTA,
     Reason.WAITING_FOR_BUDGET,
 )
-DORMANT = (Reason.WAITING_FOR_APPROVAL, Reason.WAITING_FOR_EVENT, Reason.WAITING_FOR_CHILD, Reason.SLEEPING, Reason.RATE_LIMITED)
+DORMANT = (
+    Reason.WAITING_FOR_APPROVAL,
+    Reason.WAITING_FOR_EVENT,
+    Reason.WAITING_FOR_CHILD,
+    Reason.SLEEPING,
+    Reason.RATE_LIMITED,
+)
 REASONS: dict[Phase, tuple[Reason, ...]] = {
     Phase.CREATED: _QUEUED,
     Phase.INITIALIZED: (

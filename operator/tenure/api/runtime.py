@@ -1,5 +1,6 @@
 """What an agent and the gateway's runtime API say to each other."""
 
+import json
 from enum import StrEnum
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -13,6 +14,7 @@ MAX_RESULT_BYTES = 16 * 1024  # it goes into the status
 MAX_EFFECTS = 100_000  # of one run, with its checkpoints
 MAX_PENDING = 128
 MAX_EARLY_EVENTS = 128
+MAX_DEPTH = 64
 
 # As MCP tools. A stage lets an agent call them whatever its list says, except the one that starts other agents.
 CHILD_TOOL = "tenure_start_child"
@@ -33,6 +35,23 @@ RUNTIME_SERVER = "tenure"
 
 Key = Annotated[str, Field(min_length=1, max_length=253, pattern=r"^[A-Za-z0-9][-A-Za-z0-9_.:/@]*$")]
 Seconds = Annotated[float, Field(ge=0, le=365 * 86_400)]
+
+
+def encoded(value: Any) -> bytes:
+    """As values are stored: JSON in ASCII, in which no character can hide from an approver. Raises ValueError."""
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        containers = (
+            each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
+        )
+        level = [member for members in containers for member in members]
+    if level:
+        raise ValueError(f"may be nested {MAX_DEPTH} deep")
+    try:
+        json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
+    except ValueError:
+        raise ValueError("must be JSON, without NaN, infinities or half a surrogate pair") from None
+    return json.dumps(value, separators=(",", ":")).encode()
 
 
 class Kind(StrEnum):
@@ -168,8 +187,6 @@ class EffectView(Model):
 
 class Effects(Model):
     effects: tuple[EffectView, ...]
-    more: bool = False
-    """The listing was cut short. Whatever it lacks can still be asked for by its key."""
 
 
 class StageView(Model):

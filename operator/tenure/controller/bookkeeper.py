@@ -6,25 +6,26 @@ from contextlib import suppress
 
 from tenure.api.journal import JournalHead
 from tenure.api.meta import RunRef
-from tenure.api.reasons import Phase
+from tenure.api.reasons import DORMANT, Phase
+from tenure.api.runtime import Kind
 from tenure.controller.cache import Cache
 from tenure.journal.accounts import Accounts, Statement
 from tenure.journal.interface import JournalError, UnavailableError
 from tenure.lifecycle.journal import is_closed
 from tenure.lifecycle.snapshot import Run, Standing
+from tenure.lifecycle.waiting import of_effects
+from tenure.rules.stages import first_gate
 
 log = logging.getLogger(__name__)
 
-# One query serves all runs, and none is made while no agent is at work.
+# One query serves all runs, and none is made while no agent is at work or can be woken from outside.
 _POLL_SECONDS = 0.1
 _RETRY_SECONDS = 1
 _READ_SECONDS = 2  # the longest that a journal which hangs can put off the verdict on an agent that has exited
 
 
 class Bookkeeper:
-    def __init__(self, accounts: Accounts, cache: Cache, *, binds_all: bool = False) -> None:
-        """`binds_all` says that the install has budgets of its own."""
-        self._binds_all = binds_all
+    def __init__(self, accounts: Accounts, cache: Cache) -> None:
         self._accounts = accounts
         self._cache = cache
         self._standings: dict[str, Standing] = {}
@@ -38,22 +39,27 @@ class Bookkeeper:
         return self._standings.get(run.uid) if self._in_touch else None
 
     def owes_last_reading(self, run: Run) -> bool:
-        """An agent that exits right after a refused call must not pass for one that has done its work."""
+        """An agent that exits right after a refusal, or to go dormant, must not pass for one that has done its work."""
         pod = self._exited_pod(run)
         return self._in_touch and pod is not None and self._read_after.get(run.meta.uid) != pod
 
     def has_work(self, run: Run) -> bool:
         uid, status = run.meta.uid, run.status
-        if not status.attempts or run.is_copy:
+        gated = status.resolved is not None and first_gate(status.resolved) is not None and not status.stage
+        if not (status.attempts or gated) or run.is_copy:
             return False
         standing = self._standings.get(uid)
-        if (status.live and not status.live_hook) or (standing and standing.open_calls):
+        pending = standing.pending.values() if standing and not status.finished else ()
+        # An event can come by its callback URL, and a descendant's calls count here too.
+        from_outside = any(each.kind in (Kind.EVENT, Kind.CHILD) for each in pending)
+        if (status.live and not status.live_hook) or (standing and standing.open_calls) or from_outside:
             self._may_change.add(uid)
         else:
             self._may_change.discard(uid)
         self._wanted.set()
-        # The status of a paused run has all that it takes to wake it.
-        unread = standing is None and status.phase is not Phase.PAUSED and not is_closed(run)
+        # Unless it waits for an effect, the status of a paused run has all that it takes to wake it.
+        idle = status.phase is Phase.PAUSED and not (gated or status.reason in DORMANT or any(of_effects(status)))
+        unread = standing is None and not idle and not is_closed(run)
         return unread or self.owes_last_reading(run)
 
     def forget(self, ref: RunRef) -> None:
@@ -74,10 +80,11 @@ class Bookkeeper:
         except TimeoutError:
             raise UnavailableError(f"the journal did not answer within {_READ_SECONDS}s") from None
         else:
-            if self._cache.runs.get(ref.uid):
-                self._standings.setdefault(ref.uid, Standing())
+            first = ref.uid not in self._standings and self._cache.runs.get(ref.uid) is not None
+            if first:
+                self._standings[ref.uid] = Standing()
             self._take(statements)
-            return bool(statements)
+            return first
         finally:
             # Even without an answer, since a journal that is down must not keep a run from ending.
             if exited and self._cache.runs.get(ref.uid) and self._read_after.get(ref.uid) != exited:
@@ -120,13 +127,18 @@ class Bookkeeper:
                 continue
             head = JournalHead(seq=chain.head.seq, hash=chain.head.hash)
             new = Standing(
-                account.spent,
-                account.needs,
-                account.halt,
-                len(account.holds),
-                head,
-                account.needs_shared,
-                account.shared_alert,
+                spent=account.spent,
+                needs=account.needs,
+                halt=account.halt,
+                open_calls=len(account.holds),
+                head=head,
+                needs_shared=account.needs_shared,
+                shared_alert=account.shared_alert,
+                pending=account.pending,
+                dormancy=account.dormancy,
+                stage=account.stage,
+                checkpoint=account.checkpoint,
+                result=account.result,
             )
             self._standings[chain.run.uid] = new
             if new != old:
@@ -137,11 +149,6 @@ class Bookkeeper:
             self._cache.queue_run(run.ref)
 
     def _exited_pod(self, run: Run) -> str | None:
-        live, settings = run.status.live, run.status.resolved
-        if not (live and settings):
-            return None
-        own_rules = run.controls.budget or settings.budget or settings.tools or settings.stuck
-        if not (own_rules or self._binds_all or self._cache.policies.group(run.meta.namespace)):
-            return None
-        pod = self._cache.pods.get(live.pod_uid)
-        return live.pod_uid if pod and pod.exit and not run.status.live_hook else None
+        live = None if run.status.live_hook else run.status.live
+        pod = self._cache.pods.get(live.pod_uid) if live else None
+        return pod.meta.uid if pod and pod.exit else None

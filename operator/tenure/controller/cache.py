@@ -16,6 +16,7 @@ from tenure.kube.client import ApiError, Client
 from tenure.kube.resources import Resource
 from tenure.kube.scope import Scope
 from tenure.kube.store import Store
+from tenure.lifecycle.signals import Signal
 from tenure.lifecycle.snapshot import Run
 from tenure.rules.governance import Policy, Template
 from tenure.rules.pools import ANY
@@ -47,6 +48,7 @@ class Errand(Enum):
     JOURNAL = auto()
     LOGS = auto()
     ACCOUNT = auto()
+    EFFECTS = auto()
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,17 @@ class TemplateKey:
     name: str
 
 
-Key: TypeAlias = RunRef | NamespaceKey | ErrandKey | TemplateKey
+@dataclass(frozen=True)
+class SignalsKey:
+    namespace: str
+    run: str
+
+    @property
+    def group(self) -> str:
+        return f"{self.namespace}/{self.run}"
+
+
+Key: TypeAlias = RunRef | NamespaceKey | ErrandKey | TemplateKey | SignalsKey
 
 
 @dataclass(frozen=True)
@@ -102,6 +114,10 @@ class Cache:
         )
         self.templates = Store[Template](Template.of, _namespaced_name, self._template_changed)
         self.policies = Store[Policy](Policy.of, lambda policy: policy.meta.namespace, self._policy_changed)
+        self.signals = Store[Signal](
+            Signal.of, lambda each: _addressee(each).group, lambda each: queue(_addressee(each))
+        )
+        self._descendants: dict[str, set[str]] = {}
         self.ledgers = Store[StoredLedger](_read_ledger, lambda stored: stored.meta.name, self._ledger_changed)
         self.warnings = Store[PodWarning](self._read_warning, lambda warning: warning.pod_uid, self._warned)
         self.nodes_out_of_service = Store[str](_read_lost_node, lambda name: name, self._node_changed)
@@ -118,6 +134,7 @@ class Cache:
             resources.RUNS: self.runs,
             resources.TEMPLATES: self.templates,
             resources.AGENT_POLICIES: self.policies,
+            resources.SIGNALS: self.signals,
             resources.PODS: self.pods,
             resources.CLAIMS: self.claims,
             resources.NETWORK_POLICIES: self.network_policies,
@@ -170,6 +187,10 @@ class Cache:
     def template(self, namespace: str, name: str) -> Template | None:
         return max(self.templates.group(f"{namespace}/{name}"), key=lambda each: int(each.meta.version), default=None)
 
+    def descendants_of(self, run: RunRef) -> list[Run]:
+        found = filter(None, map(self.runs.get, sorted(self._descendants.get(run.uid, ()))))
+        return [each for each in found if each.meta.namespace == run.namespace]
+
     def stored_ledger(self, namespace: str) -> StoredLedger | None:
         # For a moment there can be two: a deleted one, and a new one of the same name.
         return max(self.ledgers.group(namespace), key=lambda stored: int(stored.meta.version), default=None)
@@ -211,6 +232,19 @@ class Cache:
             self.queue_run(claim.run)
         if not self.runs.group(namespace):
             self._queue(NamespaceKey(namespace, Chore.WATCHDOG))
+
+    def _tell_family(self, run: Run) -> None:
+        exists = self.runs.get(run.meta.uid) is not None
+        for ancestor in run.ancestors:
+            known = self._descendants.setdefault(ancestor.uid, set())
+            (known.add if exists else known.discard)(run.meta.uid)
+            if not known:
+                del self._descendants[ancestor.uid]
+        if run.ancestors and (run.status.finished or not exists) and (parent := self.runs.get(run.ancestors[-1].uid)):
+            self._queue(parent.ref)
+        for descendant in self.descendants_of(run.ref):
+            if not descendant.status.finished:
+                self._queue(descendant.ref)
 
     def spend_changed(self, run: RunRef) -> None:
         self.queue_run(run)
@@ -265,6 +299,10 @@ class Cache:
 
     def _read_watchdog(self, raw: Json) -> WatchdogCopy:
         return WatchdogCopy(Meta.of(raw), self._programs.are_in(raw), made_by_tenure(raw))
+
+
+def _addressee(signal: Signal) -> SignalsKey:
+    return SignalsKey(signal.meta.namespace, signal.spec.run)
 
 
 def _namespaced_name(template: Template) -> str:

@@ -12,7 +12,8 @@ from tenure.api.run import DesiredState
 from tenure.controller.apply import Applier
 from tenure.controller.archivist import Archivist
 from tenure.controller.bookkeeper import Bookkeeper
-from tenure.controller.cache import Cache, Chore, Errand, ErrandKey, Key, NamespaceKey, TemplateKey
+from tenure.controller.cache import Cache, Chore, Errand, ErrandKey, Key, NamespaceKey, SignalsKey, TemplateKey
+from tenure.controller.clerk import Clerk
 from tenure.controller.clock import Clock
 from tenure.controller.events import Announcer
 from tenure.controller.gather import Gatherer
@@ -28,12 +29,13 @@ from tenure.controller.queue import Lane, Queue
 from tenure.controller.refusals import Refusals
 from tenure.controller.runs import Runs
 from tenure.controller.scribe import Scribe
+from tenure.controller.signals import Signals
 from tenure.controller.sweeper import Sweeper
 from tenure.controller.templates import Templates
 from tenure.journal.interface import JournalError
 from tenure.journal.store import Store
 from tenure.kube.client import ApiError, Client, NotFoundError
-from tenure.kube.resources import AGENT_POLICIES, RUNS, TEMPLATES
+from tenure.kube.resources import AGENT_POLICIES, RUNS, SIGNALS, TEMPLATES
 from tenure.lifecycle.snapshot import Run
 from tenure.rules.pools import ANY
 
@@ -57,12 +59,14 @@ class Controller:
         self.notifier = Notifier(journal.outbox, site.config.channels, install.secrets, self.metrics.registry, clock)
         keys = Keys(client, site.home, clock)
         self.scribe = Scribe(journal, keys, client, self.cache, self.metrics, self.notifier, clock)
-        self.bookkeeper = Bookkeeper(journal.accounts, self.cache, binds_all=bool(site.config.budgets))
+        self.bookkeeper = Bookkeeper(journal.accounts, self.cache)
         self.archivist = Archivist(self.scribe, install.retention, lambda ref: self._send(ref, Errand.JOURNAL))
         self._log_keeper = LogKeeper(client, journal, install.log_tail_bytes)
         self._namespaces = Namespaces(client, self.cache, install.programs)
         self._locks = Locks(client, self.cache, self.metrics, clock)
         self._templates = Templates(client, self.cache, clock)
+        self._signals = Signals(client, self.cache, journal.books, self.bookkeeper.read, clock)
+        self._clerk = Clerk(client, self.cache, journal, self.bookkeeper, clock)
         self._refusals = Refusals()
         gatherer = Gatherer(
             client, self.cache, clock, self.scribe, self._log_keeper, self.bookkeeper, journal.spending, site
@@ -100,7 +104,7 @@ class Controller:
         async for attempt in retrying:
             with attempt:
                 # kopf looks for each resource only once, at its start.
-                for resource in (RUNS, TEMPLATES, AGENT_POLICIES, self.cache.ledger_resource):
+                for resource in (RUNS, TEMPLATES, AGENT_POLICIES, SIGNALS, self.cache.ledger_resource):
                     if not await self._client.serves(resource):
                         raise NotFoundError(404, f"the CRD {resource.plural}.{resource.group} is not installed")
                 await self.cache.refresh(self._client)
@@ -111,6 +115,10 @@ class Controller:
             return None
         if namespace in self.cache.unseen:  # Its runs may be known before its policies are.
             return self._clock() + _LOOK_FOR_UNSEEN_EVERY
+        if isinstance(key, SignalsKey):
+            return await self._signals.reconcile(key)
+        if isinstance(key, ErrandKey) and key.errand is Errand.EFFECTS:
+            return await self._clerk.work(key.run)
         if isinstance(key, ErrandKey):
             await self._run_errand(key.run, key.errand)
             return None
@@ -130,6 +138,8 @@ class Controller:
             self._send(run.ref, Errand.LOGS)
         if self.bookkeeper.has_work(run):
             self._send(run.ref, Errand.ACCOUNT)
+        if self._clerk.has_work(run):
+            self._send(run.ref, Errand.EFFECTS)
         return wake_at
 
     async def _forget(self, ref: RunRef) -> datetime | None:
@@ -175,6 +185,8 @@ class Controller:
         """Stops never queue behind starts or cleanup, and no namespace queues behind another."""
         if isinstance(key, ErrandKey):
             return Lane(f"{key.run.namespace}/{key.errand.name}", _ERRAND_LANE_WIDTH)
+        if isinstance(key, SignalsKey):
+            return Lane(f"{key.namespace}/signals", _LANE_WIDTH)
         if isinstance(key, NamespaceKey | TemplateKey):
             return Lane(f"{key.namespace}/chores", _LANE_WIDTH)
         run = self.cache.runs.get(key.uid)

@@ -47,6 +47,7 @@ class Gatherer:
         namespace = run.meta.namespace
         governance = Governance.of(self.cache.policies.group(namespace), self.site.config.budgets)
         pools = await self._pools(run, governance)
+        ancestors = await self._ancestors(run)
         pods, claims = await self._pods(run), await self._claims(run)
         return Snapshot(
             now=self.clock(),
@@ -64,6 +65,7 @@ class Gatherer:
             refusals=refusals,
             site=self.site,
             template=self.cache.template(namespace, run.template) if run.template else None,
+            ancestors=ancestors,
             governance=governance,
             pools=pools,
         )
@@ -91,6 +93,15 @@ class Gatherer:
                 return await self.spending.pools(keys) if keys else {}
         except (UnstampedError, JournalError, TimeoutError):
             return {}
+
+    async def _ancestors(self, run: Run) -> dict[str, Run]:
+        found = {}
+        for ancestor in () if run.status.finished else run.ancestors:
+            if self.cache.runs.get(ancestor.uid) is None:
+                await self.cache.catch_up(self.client, RunRef(run.meta.namespace, ancestor.name, ancestor.uid))
+            if (known := self.cache.runs.get(ancestor.uid)) and known.meta.namespace == run.meta.namespace:
+                found[ancestor.uid] = known
+        return found
 
     async def _pods(self, run: Run) -> list[Pod]:
         pods = self.cache.pods_of(run.ref)

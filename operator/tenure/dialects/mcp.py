@@ -16,11 +16,20 @@ _INTERNAL_ERROR = -32603
 
 
 def denial(message: Message, why: str) -> bytes:
+    return answered_with(message, denial_outcome(message, why))
+
+
+def denial_outcome(message: Message, why: str) -> bytes:
     """A result, since clients show a model those, and raise errors."""
     result: Json = {"content": [{"type": "text", "text": why}], "isError": True}
     if message.sessionless:
         result["resultType"] = "complete"
-    return _rpc(id=message.id, result=result)
+    return orjson.dumps({"result": result})
+
+
+def answered_with(message: Message, outcome: bytes) -> bytes:
+    """`outcome` is a response without its envelope, as `Reply.content` gives it."""
+    return _rpc(id=message.id)[:-1] + b"," + outcome[1:]
 
 
 def error_body(message: Message | None, text: str) -> bytes:

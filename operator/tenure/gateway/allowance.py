@@ -115,6 +115,10 @@ class Intake:
                 raise RefusedError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
         return body
 
+    def refund(self) -> None:
+        """For an answer from the journal. There are only as many of those as there were calls."""
+        self._bucket.owe(-1)
+
     def release(self) -> None:
         while self._taken:
             room, size = self._taken.pop()

@@ -9,19 +9,21 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from http import HTTPStatus
 
+from tenure.api.attempts import ResumeMode
 from tenure.api.budget import Budget, Caps
 from tenure.api.conduct import Tools
 from tenure.api.config import Config, GatewayConfig
+from tenure.api.lineage import Ancestor
 from tenure.api.meta import RunRef
 from tenure.api.model import Json
-from tenure.api.reasons import Reason
+from tenure.api.reasons import DORMANT, Reason
 from tenure.api.run import DesiredState
 from tenure.api.settings import Settings
 from tenure.api.status import Sandbox
 from tenure.gateway.allowance import Allowance
 from tenure.gateway.clock import Clock
 from tenure.gateway.conversations import Conversations
-from tenure.gateway.errors import RefusedError, over_budget
+from tenure.gateway.errors import RefusedError, over_budget, stopping
 from tenure.journal.interface import Head
 from tenure.kube.client import Client
 from tenure.kube.resources import AGENT_POLICIES, PODS, RUNS, RUNS_WITH_PODS
@@ -29,8 +31,10 @@ from tenure.kube.reviews import PodIdentity
 from tenure.kube.store import Store
 from tenure.kube.watch import follow_forever
 from tenure.lifecycle.snapshot import Run
+from tenure.lifecycle.usage import HALTS
+from tenure.rules.account import Halt
 from tenure.rules.governance import Governance, Policy
-from tenure.rules.pools import Share, UnstampedError, shares_of
+from tenure.rules.pools import Share, UnstampedError, shares_in, shares_of
 from tenure.sandbox.observed import Pod
 from tenure.sandbox.terms import KUBELET_ROUNDING
 
@@ -49,6 +53,8 @@ class Attempt:
     def __init__(self, seen: _AtWork, config: GatewayConfig, clock: Clock) -> None:
         self.run, self.settings, self.number = seen.run.ref, seen.settings, seen.sandbox.attempt
         self.payer = seen.run.payer
+        self.replays = seen.settings.resume is not None and seen.settings.resume.mode is ResumeMode.REPLAY
+        self.ancestors: tuple[Ancestor, ...] = ()
         self.governance = Governance()
         self.budget: Budget | None = None
         self.caps: tuple[Caps, ...] = ()  # its own, and those that it shares
@@ -62,34 +68,39 @@ class Attempt:
         self._ended: RefusedError | None = None
         # It is calling, so it has started by now at the latest.
         self._lease_ends_at = clock() + seen.sandbox.lease
-        self._calls: set[asyncio.Timeout] = set()
+        self._dead = False
+        self._calls: dict[asyncio.Timeout, bool] = {}  # with whether each may go on in the grace
 
-    def refusal(self) -> RefusedError | None:
-        if self._ended:
-            return self._ended.again()
-        return _over("its lease has run out") if self._clock() >= self._lease_ends_at else None
+    @property
+    def checks_tools(self) -> bool:
+        return bool(self.tool_rules or self.settings.stages)
+
+    def refusal(self, in_grace: bool = False) -> RefusedError | None:
+        if self._seconds_left(in_grace) > 0:
+            return None
+        return self._ended.again() if self._ended else _over("its lease has run out")
 
     def shares(self) -> tuple[Share, ...]:
         try:
-            return shares_of(self.governance, self.payer, self._clock())
+            return shares_of(self.governance, self.payer, self._clock()) + shares_in(self.ancestors)
         except UnstampedError as error:
             raise RefusedError(HTTPStatus.FORBIDDEN, str(error), "Unstamped") from None
 
     @asynccontextmanager
-    async def call(self) -> AsyncIterator[None]:
+    async def call(self, in_grace: bool = False) -> AsyncIterator[None]:
         """Cuts what is inside off at timeouts.call, with a TimeoutError, or when the attempt ends."""
-        if refusal := self.refusal():
+        if refusal := self.refusal(in_grace):
             raise refusal
         try:
             async with asyncio.timeout(self.settings.timeouts.call.total_seconds()) as timeout:
-                self._calls.add(timeout)
+                self._calls[timeout] = in_grace
                 self._shorten(timeout)
                 try:
                     yield
                 finally:
-                    self._calls.remove(timeout)
+                    del self._calls[timeout]
         except TimeoutError as error:
-            raise self.refusal() or error from None
+            raise self.refusal(in_grace) or error from None
 
     async def await_stop(self) -> None:
         """Inside `call`, which the stop cuts off. Returns if none comes, or the budget changes first."""
@@ -101,11 +112,13 @@ class Attempt:
                     await self.changed.wait()
 
     def update(self, seen: _AtWork | None, pod: Pod | None, governance: Governance) -> None:
-        self._ended = _why_over(seen, pod)
+        self._ended, self._dead = _why_over(seen, pod), seen is None or pod is None or pod.exit is not None
         if seen:
             journal = seen.run.journal
             self.governance, self.budget = governance, seen.run.budget_under(governance)
-            self.caps = (*filter(None, [self.budget]), *(each for _, each, _ in governance.shared_budgets()))
+            self.ancestors = seen.run.status.ancestors or ()
+            budgets = (self.budget, *(each.budget for each in self.ancestors))
+            self.caps = (*filter(None, budgets), *(each for _, each, _ in governance.shared_budgets()))
             own = [("tools", self.settings.tools)] if self.settings.tools else []
             self.tool_rules = (*own, *governance.tool_rules())
             self.head = Head(journal.head.seq, journal.head.hash) if journal and journal.head else None
@@ -115,9 +128,14 @@ class Attempt:
         for timeout in self._calls:
             self._shorten(timeout)
 
+    def _seconds_left(self, in_grace: bool) -> float:
+        if self._dead or (self._ended and not in_grace):
+            return 0
+        return (self._lease_ends_at + in_grace * self.settings.lease.grace - self._clock()).total_seconds()
+
     def _shorten(self, timeout: asyncio.Timeout) -> None:
         # A little over, so that the clock agrees when the timer fires.
-        left = 0.0 if self._ended else (self._lease_ends_at - self._clock()).total_seconds() + 0.005
+        left = self._seconds_left(self._calls[timeout]) + 0.005
         when = asyncio.get_running_loop().time() + left
         if not timeout.expired() and when < (timeout.when() or when):
             timeout.reschedule(when)
@@ -201,8 +219,8 @@ def _why_over(seen: _AtWork | None, pod: Pod | None) -> RefusedError | None:
     if stop := seen.sandbox.stop:
         if stop.reason in (Reason.BUDGET_EXCEEDED, Reason.WAITING_FOR_BUDGET):
             return over_budget(stop.message)
-        if stop.reason in (Reason.POLICY_VIOLATION, Reason.STUCK_LOOP):
-            return RefusedError(HTTPStatus.FORBIDDEN, stop.message, stop.reason)
+        if stop.reason in (*HALTS, *DORMANT):
+            return stopping(Halt(stop.reason, stop.message))
         return _over(f"its attempt was told to stop ({stop.message})")
     if seen.run.meta.deleting:
         return _over("its run was deleted")

@@ -1,27 +1,57 @@
-"""What a call shows of the agent: the tool calls that its rules object to, and the marks that reveal a loop."""
+"""What a call shows of the agent: the tool calls that its rules hold up, and the marks that reveal a loop."""
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
 
 from tenure.api.conduct import ToolAction, Tools
 from tenure.dialects.call import ToolCall
 from tenure.journal.calls import Objection
+from tenure.journal.recalls import Question
 from tenure.rules.tools import judge
 
 _MAX_NAME_LENGTH = 80
 _MAX_NAMED = 16
-_STRICTNESS = (ToolAction.ALLOW, ToolAction.DENY, ToolAction.ABORT)
+_STRICTNESS = (ToolAction.ALLOW, ToolAction.REQUIRE_APPROVAL, ToolAction.DENY, ToolAction.ABORT)
 
 
-def objections(rules: Sequence[tuple[str, Tools]], calls: Sequence[ToolCall]) -> dict[int, Objection]:
-    """By the call's index. Of several sets of rules, the strictest verdict counts."""
-    found = {}
+@dataclass(frozen=True, slots=True)
+class Findings:
+    """Both go by the call's index."""
+
+    objections: dict[int, Objection] = field(default_factory=dict)
+    need_approval: dict[int, ToolCall] = field(default_factory=dict)
+
+
+def examine(rules: Sequence[tuple[str, Tools]], calls: Sequence[ToolCall]) -> Findings:
+    """Of several sets of rules, the strictest verdict counts."""
+    found = Findings()
     for index, call in enumerate(calls if rules else ()):
         verdicts = (judge(tools, call, source) for source, tools in rules)
         verdict = max(verdicts, key=lambda each: _STRICTNESS.index(each.action))
-        if verdict.action is not ToolAction.ALLOW:
-            found[index] = Objection(names([call]), verdict.why, aborts=verdict.action is ToolAction.ABORT)
+        if verdict.action is ToolAction.REQUIRE_APPROVAL and call.arguments is not None:
+            found.need_approval[index] = call
+        elif verdict.action is ToolAction.REQUIRE_APPROVAL:
+            why = f"{verdict.why} Nobody can approve a call whose arguments are not known."
+            found.objections[index] = Objection(names([call]), why, aborts=False)
+        elif verdict.action is not ToolAction.ALLOW:
+            found.objections[index] = Objection(names([call]), verdict.why, aborts=verdict.action is ToolAction.ABORT)
     return found
+
+
+def question(call: ToolCall) -> Question:
+    """In ASCII, so that no character can hide from the approver or pass for another."""
+
+    def spelled(server: str | None) -> bytes:
+        where = {"server": server} if server else {}
+        arguments = json.loads(json.dumps(call.arguments, sort_keys=True))
+        return json.dumps({"tool": call.name, **where, "arguments": arguments}).encode()
+
+    shown, place = spelled(call.server), f" on {call.server}" if call.server else ""
+    in_an_answer = sha256(spelled(None)).hexdigest() if call.server else None
+    summary = f"Approval needed to call {json.dumps(names([call]))}{place}."
+    return Question(sha256(shown).hexdigest(), summary, shown, in_an_answer)
 
 
 def names(calls: Sequence[ToolCall]) -> str:

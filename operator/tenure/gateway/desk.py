@@ -7,6 +7,7 @@ from tenure.gateway.clock import Clock
 from tenure.gateway.metrics import Metrics
 from tenure.gateway.teller import Teller
 from tenure.gateway.upstreams import Upstreams
+from tenure.gateway.waits import Waits
 from tenure.journal.content import packed
 from tenure.rules.prices import Prices
 
@@ -18,6 +19,7 @@ class Desk:
     upstreams: Upstreams
     prices: Prices
     teller: Teller
+    waits: Waits
     metrics: Metrics
     clock: Clock
     stores_content: bool

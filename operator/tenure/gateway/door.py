@@ -71,12 +71,12 @@ class Door:
         self._room = shared_room(config)
         self._metrics = metrics
 
-    async def serve(self, request: web.Request, exchange: Exchange) -> web.StreamResponse:
+    async def serve(self, request: web.Request, exchange: Exchange, *, in_grace: bool = False) -> web.StreamResponse:
         outlet = Outlet(request)
         try:
             attempt = await self._credentials.attempt_of(request)
             with attempt.allowance.admitting(self._room) as intake, self._metrics.open_calls.track_inprogress():
-                async with attempt.call():
+                async with attempt.call(in_grace):
                     return await exchange.run(attempt, intake, outlet)
         except asyncio.CancelledError:
             exchange.abandon(Outcome.CANCELLED)

@@ -7,9 +7,12 @@ from http import HTTPStatus
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from tenure.api.reasons import DORMANT
 from tenure.dialects.call import MalformedError
+from tenure.journal.book import EffectError, LimitError, StoppingError
 from tenure.journal.interface import FullError, HistoryLostError, SealedError, UnavailableError
 from tenure.kube.client import ApiError
+from tenure.rules.account import Halt
 
 _log = logging.getLogger(__name__)
 
@@ -43,12 +46,27 @@ def budget_changed() -> RefusedError:
     return RefusedError(HTTPStatus.CONFLICT, "the budget has just changed; send the call again", retry_after=0)
 
 
+def dormant() -> RefusedError:
+    message = "the run is going dormant; exit now, and it goes on in a new attempt once its wait is over"
+    return RefusedError(HTTPStatus.CONFLICT, message, "Dormant")
+
+
+def stopping(halt: Halt) -> RefusedError:
+    return dormant() if halt.reason in DORMANT else RefusedError(HTTPStatus.FORBIDDEN, halt.message, halt.reason)
+
+
 def refusal_for(error: Exception, request: web.Request) -> RefusedError:
     """The cause of an outage goes to the log alone: it can name hosts and accounts, and anyone may be asking."""
     match error:
         case RefusedError():
             return error
         case MalformedError():
+            return RefusedError(HTTPStatus.BAD_REQUEST, str(error))
+        case StoppingError():
+            return stopping(error.halt)
+        case LimitError():
+            return RefusedError(HTTPStatus.FORBIDDEN, str(error), "OverLimit")
+        case EffectError():
             return RefusedError(HTTPStatus.BAD_REQUEST, str(error))
         case web.HTTPError():
             return RefusedError(error.status, f"the gateway cannot serve this request: {error.reason.lower()}")

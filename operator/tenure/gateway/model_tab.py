@@ -9,8 +9,9 @@ from tenure.gateway import conduct
 from tenure.gateway.attempts import Attempt
 from tenure.gateway.conversations import Turn
 from tenure.gateway.desk import Desk
+from tenure.gateway.recording import Recording
 from tenure.gateway.teller import Opened
-from tenure.journal.calls import Closing, Conduct, Outcome
+from tenure.journal.calls import Closing, Conduct, Outcome, Record
 from tenure.rules.amounts import Amount
 from tenure.rules.budget import caps_size
 from tenure.rules.prices import Listing
@@ -32,23 +33,29 @@ class ModelTab:
     tier: str | None
     turn: Turn
     request_marks: Marks
+    digest: str | None  # under which its answer is to be recorded
     sent: bool = False
     status: int = 0
     closed: bool = False
 
-    async def settle(self, answer: Answer, content: bytes, *, over: bool = True) -> Denials:
-        """Raises RefusedError if the answer has ended the run."""
-        desk, settings = self.desk, self.attempt.settings
+    async def settle(
+        self, answer: Answer, content: bytes, recording: Recording | None = None, *, over: bool = True
+    ) -> Denials:
+        """Returns once the answer may go to the agent. Raises RefusedError if it has ended the attempt."""
+        desk, attempt = self.desk, self.attempt
         outcome = self._outcome(answer) if over or answer.usage else Outcome.BROKEN
-        objections = conduct.objections(self.attempt.tool_rules, answer.tool_calls)
-        seen = Conduct(tuple(objections.values()), self._marks(outcome, answer), settings.stuck)
-        kept = await desk.packed(content) if desk.stores_content and content else None
-        closing = replace(self._closing(outcome, answer), conduct=seen, content=kept)
-        if objections or settings.stuck:
-            await desk.teller.close_before_answering(self.attempt, closing)
+        found = conduct.examine(await desk.teller.rules_for(attempt) if answer.tool_calls else (), answer.tool_calls)
+        seen = Conduct(tuple(found.objections.values()), self._marks(outcome, answer), attempt.settings.stuck)
+        kept, record = await desk.packed(content) if desk.stores_content and content else None, None
+        if recording and self.digest and outcome is Outcome.ANSWERED:
+            record = Record(self.digest, attempt.number, await desk.packed(recording.with_verdicts(found)))
+        closing = replace(self._closing(outcome, answer), conduct=seen, content=kept, record=record)
+        if found.objections or found.need_approval or record or attempt.settings.stuck:
+            await desk.teller.close_before_answering(attempt, closing)
         else:
-            desk.teller.close(self.attempt, closing)
-        return {index: objection.why for index, objection in objections.items()}
+            desk.teller.close(attempt, closing)
+        denials = {index: objection.why for index, objection in found.objections.items()}
+        return {**denials, **await desk.waits.approve(attempt, found.need_approval)}
 
     def abandon(self, outcome: Outcome, answer: Answer, *, over: bool) -> None:
         if self.closed:

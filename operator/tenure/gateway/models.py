@@ -10,7 +10,7 @@ from aiohttp import ClientResponse, web
 
 from tenure.api.config import UpstreamType
 from tenure.dialects.anthropic import AnthropicMessages
-from tenure.dialects.call import Answer, Call, Denials, Dialect, MalformedError, Stream, ToolCall
+from tenure.dialects.call import Answer, Call, Dialect, MalformedError, Stream, ToolCall
 from tenure.dialects.openai_chat import OpenAIChat
 from tenure.dialects.openai_responses import OpenAIResponses
 from tenure.gateway import conduct
@@ -21,7 +21,8 @@ from tenure.gateway.desk import Desk
 from tenure.gateway.door import Door, Outlet
 from tenure.gateway.errors import RefusedError, budget_changed
 from tenure.gateway.model_tab import ModelTab
-from tenure.gateway.upstreams import BrokenError, Link, drain, read_whole
+from tenure.gateway.recording import Recording, digest_of
+from tenure.gateway.upstreams import MAX_ANSWER_BYTES, BrokenError, Link, backoff_until, drain, read_whole
 from tenure.journal.calls import Closing, Conduct, Opening, Outcome
 from tenure.journal.interface import Data
 from tenure.rules.budget import Demand, caps_size
@@ -73,13 +74,20 @@ class ModelExchange:
         self._stream: Stream | None = None
 
     async def run(self, attempt: Attempt, intake: Intake, outlet: Outlet) -> web.StreamResponse:
-        link, tab, response = await self._send(attempt, await intake.read(self._request))
+        sent = await self._recall_or_send(attempt, await intake.read(self._request))
         intake.release()
+        if isinstance(sent, Recording):
+            intake.refund()
+            return await self._replay(attempt, sent)
+        link, tab, response = sent
         async with response:
             tab.status = response.status
             if self._stream and response.status == HTTPStatus.OK and response.content_type != "application/json":
                 return await self._pass_stream(link, tab, response, self._stream, outlet)
-            return await self._pass_whole(attempt, link, tab, response)
+            passed = await self._pass_whole(attempt, link, tab, response)
+        if until := backoff_until(response, self._desk.clock()):
+            await self._desk.waits.sit_out_rate_limit(attempt, tab.opened.id, link.upstream.name, until)
+        return passed
 
     def abandon(self, outcome: Outcome) -> None:
         if self._tab:
@@ -92,13 +100,37 @@ class ModelExchange:
     def error_event(self, refusal: RefusedError) -> bytes:
         return self._api.dialect.error_event(refusal.code, str(refusal))
 
-    async def _send(self, attempt: Attempt, body: bytes) -> tuple[Link, ModelTab, ClientResponse]:
+    async def _recall_or_send(self, attempt: Attempt, body: bytes) -> Recording | tuple[Link, ModelTab, ClientResponse]:
         """The request is let go on return, so that a long answer holds little memory."""
-        began, desk, dialect = time.perf_counter(), self._desk, self._api.dialect
-        settings, caps = attempt.settings, attempt.caps
+        began, dialect = time.perf_counter(), self._api.dialect
         call = dialect.read_call(body)
         if len(call.model) > _MAX_MODEL_LENGTH or not call.model.isprintable():
             raise MalformedError(f"model must be at most {_MAX_MODEL_LENGTH} printable characters")
+        digest = digest_of(self._api.path, call) if attempt.replays else None
+        if digest and (recalled := await self._desk.waits.recall(attempt, digest, f"model {call.model}")):
+            self._stream = dialect.follow(call, hold=True, keep=False) if call.stream else None
+            return Recording.unpacked(recalled.value)
+        return await self._send(attempt, body, call, digest, began)
+
+    async def _replay(self, attempt: Attempt, recording: Recording) -> web.Response:
+        dialect, stream = self._api.dialect, self._stream if recording.streamed else None
+        start = stream.feed(recording.body) if stream else b""
+        calls = (
+            (stream.answer() if stream else dialect.read_answer(recording.body)).tool_calls
+            if recording.need_approval
+            else ()
+        )
+        held = {index: calls[index] for index in recording.need_approval}
+        denials = {**recording.denials, **await self._desk.waits.approve(attempt, held, replaying=True)}
+        if stream:
+            return web.Response(body=start + stream.release(denials), content_type="text/event-stream")
+        body = dialect.without(recording.body, denials) if denials else recording.body
+        return web.Response(body=body, content_type="application/json")
+
+    async def _send(
+        self, attempt: Attempt, body: bytes, call: Call, digest: str | None, began: float
+    ) -> tuple[Link, ModelTab, ClientResponse]:
+        desk, dialect, settings, caps = self._desk, self._api.dialect, attempt.settings, attempt.caps
         link = desk.upstreams.for_model(self._api.kind, attempt.run.namespace, call.model, attempt.governance)
         headers = link.headers(self._request.headers)
         await self._refuse_hosted_tools(attempt, call)
@@ -109,21 +141,21 @@ class ModelExchange:
         name = link.upstream.name
         data: Data = {"kind": "model", "attempt": attempt.number, "upstream": name, "model": call.model}
         content = await desk.packed(attempt.conversations.delta(call, turn)) if desk.stores_content else None
-        opening = Opening(uuid4().hex, f"model {call.model} at {name}", data, demand, content, attempt.payer)
+        opening = Opening(uuid4().hex, f"model {call.model} at {name}", data, demand, content)
         marks = {}
         if settings.stuck:
             errors = "\n".join(call.tool_errors)
             marks = {Track.REQUESTS: mark(attempt.number, body), Track.TOOL_ERRORS: mark(attempt.number, errors)}
 
         opened = await desk.teller.open(attempt, opening)
-        tab = self._tab = ModelTab(desk, attempt, opened, name, listing, call.tier, turn, marks)
+        tab = self._tab = ModelTab(desk, attempt, opened, name, listing, call.tier, turn, marks, digest)
         if attempt.caps != caps and _demand(call, input_tokens, listing, attempt) != demand:
             raise budget_changed()
         limit = opened.hold.output_limit if caps_size(*attempt.caps) else None
         outgoing = dialect.write_call(call, limit, link.limit_field)
         if call.stream:
             self._stream = dialect.follow(
-                call, hold=bool(attempt.tool_rules or settings.stuck), keep=desk.stores_content
+                call, hold=bool(attempt.checks_tools or settings.stuck or digest), keep=desk.stores_content
             )
         if not opened.waited:
             desk.metrics.overhead.observe(time.perf_counter() - began)
@@ -133,7 +165,8 @@ class ModelExchange:
     async def _refuse_hosted_tools(self, attempt: Attempt, call: Call) -> None:
         """The provider runs these out of our sight, so offering one counts as calling it."""
         offered = [ToolCall(name, arguments=None) for name in call.hosted_tools]
-        if found := list(conduct.objections(attempt.tool_rules, offered).values()):
+        rules = await self._desk.teller.rules_for(attempt) if offered else ()
+        if found := list(conduct.examine(rules, offered).objections.values()):
             closing = Closing(uuid4().hex, Outcome.UNSENT, conduct=Conduct(found))
             await self._desk.teller.close_before_answering(attempt, closing)
             raise RefusedError(HTTPStatus.FORBIDDEN, found[0].why, "ToolDenied")
@@ -143,10 +176,10 @@ class ModelExchange:
         try:
             answer = dialect.read_answer(body)
         except MalformedError as error:
-            if attempt.tool_rules and response.status < HTTPStatus.MULTIPLE_CHOICES:
+            if attempt.checks_tools and response.status < HTTPStatus.MULTIPLE_CHOICES:
                 raise BrokenError(f"the answer cannot be checked against the run's tool rules: {error}") from None
             answer = Answer()
-        denials = await tab.settle(answer, body)
+        denials = await tab.settle(answer, body, Recording(body, streamed=False))
         body = dialect.without(body, denials) if denials else body
         return web.Response(body=body, status=response.status, headers=link.answer_headers(response))
 
@@ -154,17 +187,21 @@ class ModelExchange:
         self, link: Link, tab: ModelTab, response: ClientResponse, stream: Stream, outlet: Outlet
     ) -> web.StreamResponse:
         await outlet.begin(response.status, link.answer_headers(response))
-        ready = b""
+        ready, recorded = b"", bytearray()
         while not stream.over and (chunk := await response.content.readany()):
             try:
                 ready = link.scrubbed(stream.feed(chunk))
             except MalformedError as error:
                 raise BrokenError(str(error)) from None
+            if tab.digest and len(recorded) <= MAX_ANSWER_BYTES:
+                recorded += chunk
             if not stream.over:
                 await outlet.write(ready)
                 ready = b""
         content = link.scrubbed(stream.content()) if self._desk.stores_content else b""
-        denials: Denials = await tab.settle(stream.answer(), content, over=stream.over)
+        fits = 0 < len(recorded) <= MAX_ANSWER_BYTES
+        recording = Recording(link.scrubbed(bytes(recorded)), streamed=True) if fits else None
+        denials = await tab.settle(stream.answer(), content, recording, over=stream.over)
         ended = await outlet.end(ready + link.scrubbed(stream.release(denials)))
         await drain(response)
         return ended

@@ -9,10 +9,12 @@ from pathlib import Path
 from aiohttp import web
 from prometheus_client.aiohttp import make_aiohttp_handler
 
+from tenure.api import names
 from tenure.api.config import Config
-from tenure.gateway import models, tools, upstreams
+from tenure.gateway import models, runtime_routes, tools, upstreams
 from tenure.gateway.artifacts import ArtifactKeeper
 from tenure.gateway.attempts import Attempts
+from tenure.gateway.callbacks import Callbacks
 from tenure.gateway.clock import Clock
 from tenure.gateway.couriers import Couriers
 from tenure.gateway.credentials import Credentials
@@ -22,9 +24,11 @@ from tenure.gateway.errors import in_words
 from tenure.gateway.history import History
 from tenure.gateway.metrics import Metrics
 from tenure.gateway.readers import Readers
+from tenure.gateway.runtime import Runtime
 from tenure.gateway.teller import Teller
 from tenure.gateway.uploads import Uploads
 from tenure.gateway.usage import Usage
+from tenure.gateway.waits import Waits
 from tenure.journal.store import Store
 from tenure.kube.client import Client
 from tenure.rules.prices import Prices
@@ -49,16 +53,20 @@ async def gateway(
     """The application, with what works behind it."""
     config, readers = setup.config, Readers(client, setup.home, clock)
     attempts, teller = Attempts(client, config, clock), Teller(journal.accounts, metrics, clock)
+    waits = Waits(journal.books, clock)
+    service = f"http://{names.GATEWAY_SERVICE}.{setup.home}.svc"
+    runtime = Runtime(waits, (config.gateway.callback_url or service).rstrip("/"))
     door = Door(Credentials(client, attempts, clock), config.gateway, metrics)
     metrics.expect(each.name for each in config.upstreams)
     async with upstreams.session() as http, asyncio.TaskGroup() as group:
         links = upstreams.Upstreams(config.upstreams, http, setup.secrets)
-        desk = Desk(links, Prices(config.prices), teller, metrics, clock, config.gateway.store_content)
+        desk = Desk(links, Prices(config.prices), teller, waits, metrics, clock, config.gateway.store_content)
         app = web.Application(middlewares=[in_words])
         app.add_routes([web.get("/healthz", _alive), *models.routes(door, desk), *tools.routes(door, desk)])
         app.add_routes(
             [*History(journal, readers).routes(), *Usage(journal.accounts, journal.spending, readers).routes()]
         )
+        app.add_routes([*runtime_routes.routes(door, runtime), *Callbacks(journal, clock).routes()])
         couriers = Couriers(client, setup.artifacts_max_bytes, clock)
         app.add_routes(Uploads(ArtifactKeeper(journal, clock), couriers).routes())
         chores = [group.create_task(attempts.follow_forever()), group.create_task(teller.tend_forever())]

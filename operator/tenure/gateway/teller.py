@@ -5,22 +5,22 @@ import logging
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from http import HTTPStatus
 from typing import TypeAlias
 from weakref import WeakValueDictionary
 
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, stop_never, wait_exponential
 
 from tenure.api.budget import Caps
-from tenure.api.conduct import ToolAction
+from tenure.api.conduct import ToolAction, Tools
 from tenure.api.meta import RunRef
 from tenure.gateway.attempts import Attempt
 from tenure.gateway.clock import Clock
-from tenure.gateway.errors import RefusedError, budget_changed, over_budget
+from tenure.gateway.errors import budget_changed, over_budget, stopping
 from tenure.gateway.metrics import Metrics
 from tenure.journal.accounts import HOLD_LIFETIME, Accounts
 from tenure.journal.calls import Closing, Opening, Outcome
 from tenure.journal.interface import JournalError, UnavailableError
+from tenure.rules import stages
 from tenure.rules.account import Halt, Hold, Shortfall, Wait
 from tenure.rules.pools import PoolKey
 
@@ -63,7 +63,7 @@ class Teller:
         if isinstance(answer, Halt) or attempt.caps == caps:
             await attempt.await_stop()
         if isinstance(answer, Halt):
-            raise _halted(answer)
+            raise stopping(answer)
         raise over_budget(f"The budget is spent: {answer.message}") if attempt.caps == caps else budget_changed()
 
     def close(self, attempt: Attempt, call: Closing) -> asyncio.Task[Halt | None]:
@@ -79,7 +79,12 @@ class Teller:
         """For a call that may end the run, or whose answer must not come before its entry."""
         if halt := await asyncio.shield(self.close(attempt, call)):
             await attempt.await_stop()
-            raise _halted(halt)
+            raise stopping(halt)
+
+    async def rules_for(self, attempt: Attempt) -> tuple[tuple[str, Tools], ...]:
+        """With those of the stage that the run is in at this moment."""
+        stage = await self._accounts.stage_of(attempt.run.uid) if attempt.settings.stages else None
+        return (*attempt.tool_rules, *stages.rules_of(attempt.settings, stage))
 
     async def tend_forever(self) -> None:
         old: set[str] = set()
@@ -120,11 +125,13 @@ class Teller:
                 await _awaiting(attempt.changed, seconds)
 
     def _line_of(self, attempt: Attempt) -> asyncio.Lock:
-        pools = frozenset(share.key for share in attempt.shares())
+        pools = frozenset(share.key for share in attempt.shares() if not share.key.run)
         return self._lines.setdefault(pools, asyncio.Lock()) if pools else asyncio.Lock()
 
     async def _ask(self, attempt: Attempt, call: Opening) -> _Verdict | Wait:
         run, shares = attempt.run, attempt.shares() if call.demand else ()
+        ancestors = tuple(each.uid for each in attempt.ancestors)
+        call = replace(call, payer=attempt.payer, attempt=attempt.number, ancestors=ancestors)
         try:
             answer, content = await self._accounts.open(run, call, attempt.budget, self._clock(), attempt.head, shares)
         except (asyncio.CancelledError, UnavailableError):
@@ -171,7 +178,3 @@ async def _awaiting(event: asyncio.Event, seconds: float) -> None:
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()
-
-
-def _halted(halt: Halt) -> RefusedError:
-    return RefusedError(HTTPStatus.FORBIDDEN, halt.message, halt.reason)

@@ -1,6 +1,7 @@
 """The route for MCP servers. A tool call is judged and journalled before it is sent on."""
 
 import asyncio
+import gzip
 from contextlib import suppress
 from http import HTTPStatus
 from uuid import uuid4
@@ -18,13 +19,19 @@ from tenure.gateway.desk import Desk
 from tenure.gateway.door import Door, Outlet
 from tenure.gateway.errors import RefusedError
 from tenure.gateway.upstreams import BrokenError, Link, UnsentError, drain, read_whole
-from tenure.journal.calls import Closing, Conduct, Objection, Opening, Outcome
+from tenure.journal import recalls
+from tenure.journal.calls import Closing, Conduct, Objection, Opening, Outcome, Record
 from tenure.journal.content import request_delta
 from tenure.rules.stuck import Track, mark
 
 # The protocol's own chatter. Every other request is journalled.
 _HOUSEKEEPING = ("initialize", "ping", "server/discover", "subscriptions/listen", "logging/setLevel")
 _CANCEL_SECONDS = 5
+_TURNED_AWAY = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND, HTTPStatus.TOO_MANY_REQUESTS)
+_UNKNOWN = (
+    "An earlier attempt sent this call and never got its answer, so it may or may not have been carried out. "
+    "It has not been sent again."
+)
 
 _cancellations: set[asyncio.Task[None]] = set()  # the loop itself keeps only weak references
 
@@ -46,6 +53,7 @@ class ToolExchange:
         self._desk = desk
         self._message: mcp.Message | None = None
         self._open: str | None = None  # the call's id in the journal, until it is closed
+        self._digest: str | None = None  # under which its answer is to be recorded
 
     async def run(self, attempt: Attempt, intake: Intake, outlet: Outlet) -> web.StreamResponse:
         request = self._request
@@ -56,15 +64,14 @@ class ToolExchange:
         self._headers = link.headers(request.headers)
         if request.method == "POST":
             message = self._message = mcp.read_message(await intake.read(request), request.headers, link.upstream.name)
-            calls = [message.tool_call] if message.tool_call else []
-            if objection := conduct.objections(attempt.tool_rules, calls).get(0):
-                return await self._deny(message, objection)
             if message.id is not None and _is_work(message.method or ""):
+                if answer := await self._answer_without_server(message, intake):
+                    return web.Response(body=answer, content_type="application/json")
                 await self._open_call(message)
         body = self._message.body if self._message else None
         async with await link.send(request.method, "", self._headers, body) as response:
             streamed = response.content_type == "text/event-stream"
-            reply = mcp.Reply(self._message, streamed, self._desk.stores_content)
+            reply = mcp.Reply(self._message, streamed, self._desk.stores_content or bool(self._digest))
             try:
                 return await (self._pass_stream(response, reply, outlet) if streamed else self._pass(response, reply))
             except MalformedError as error:
@@ -88,20 +95,41 @@ class ToolExchange:
         """A stream that answers no request just ends, and the client opens another."""
         return mcp.error_event(self._message, str(refusal)) if self._message else b""
 
-    async def _deny(self, message: mcp.Message, objection: Objection) -> web.Response:
-        closing = Closing(uuid4().hex, Outcome.UNSENT, conduct=self._conduct(message, objection.why, objection))
-        await self._desk.teller.close_before_answering(self._attempt, closing)
-        return web.Response(body=mcp.denial(message, objection.why), content_type="application/json")
+    async def _answer_without_server(self, message: mcp.Message, intake: Intake) -> bytes | None:
+        """A call that needs approval is recorded in any mode, since one approval is for one call."""
+        desk, attempt, call = self._desk, self._attempt, message.tool_call
+        found = conduct.examine(await desk.teller.rules_for(attempt), [call]) if call else conduct.Findings()
+        if attempt.replays or found.need_approval:
+            self._digest = message.fingerprint.hex()
+            if recalled := await desk.waits.recall(attempt, self._digest, _subject(message, self._link)):
+                intake.refund()
+                if recalled.ending:
+                    return mcp.answered_with(message, gzip.decompress(recalled.value))
+                return mcp.denial(message, _UNKNOWN)
+        if objection := found.objections.get(0):
+            return await self._deny(message, objection.why, objection)
+        why = (await desk.waits.approve(attempt, found.need_approval)).get(0)
+        return await self._deny(message, why) if why else None
+
+    async def _deny(self, message: mcp.Message, why: str, *objections: Objection) -> bytes:
+        desk, attempt, id = self._desk, self._attempt, uuid4().hex
+        closing = Closing(id, Outcome.UNSENT, conduct=self._conduct(message, why, *objections))
+        await desk.teller.close_before_answering(attempt, closing)
+        if objections and attempt.replays and (digest := self._digest):
+            # In a later stage the rules might let it through, and a replay must not do what the first time did not.
+            answer = await desk.packed(mcp.denial_outcome(message, why))
+            await desk.waits.change(attempt, lambda book: recalls.record(book, attempt.number, id, digest, answer))
+        return mcp.denial(message, why)
 
     async def _open_call(self, message: mcp.Message) -> None:
         desk, upstream = self._desk, self._link.upstream.name
         data: dict[str, str | int] = {"kind": "tool", "attempt": self._attempt.number, "upstream": upstream}
-        data["method"] = subject = message.method or ""
+        data["method"] = message.method or ""
         if message.tool_call:
             data["tool"] = conduct.names([message.tool_call])
-            subject = f"tool {data['tool']}"
         content = await desk.packed(request_delta(None, message.body, "", 0, ())) if desk.stores_content else None
-        opening = Opening(uuid4().hex, f"{subject} at {upstream}", data, content=content, payer=self._attempt.payer)
+        once = self._digest if message.tool_call else None  # reading a resource again does no harm
+        opening = Opening(uuid4().hex, _subject(message, self._link), data, content=content, record_as=once)
         self._open = (await desk.teller.open(self._attempt, opening)).id
 
     async def _pass(self, response: ClientResponse, reply: mcp.Reply) -> web.Response:
@@ -128,9 +156,13 @@ class ToolExchange:
         desk, content = self._desk, self._link.scrubbed(reply.content())
         error = reply.error or (str(response.status) if response.status >= HTTPStatus.MULTIPLE_CHOICES else None)
         outcome = Outcome.ERROR if error else Outcome.ANSWERED if reply.over else Outcome.BROKEN
-        kept, seen = await desk.packed(content) if content else None, self._conduct(self._message, error)
-        closing = Closing(self._close(outcome), outcome, data={"status": response.status}, conduct=seen, content=kept)
-        if seen.limits:
+        packed, seen = await desk.packed(content) if content else None, self._conduct(self._message, error)
+        record = Record(self._digest, self._attempt.number, packed) if self._digest and packed else None
+        if record is None and response.status in _TURNED_AWAY:
+            outcome = Outcome.UNSENT
+        data, kept = {"status": response.status}, packed if desk.stores_content else None
+        closing = Closing(self._close(outcome), outcome, data=data, conduct=seen, content=kept, record=record)
+        if seen.limits or record:
             await desk.teller.close_before_answering(self._attempt, closing)
         else:
             desk.teller.close(self._attempt, closing)
@@ -154,6 +186,11 @@ class ToolExchange:
         with suppress(aiohttp.ClientError, UnsentError, TimeoutError):
             async with asyncio.timeout(_CANCEL_SECONDS):
                 (await self._link.send("POST", "", headers, notice)).release()
+
+
+def _subject(message: mcp.Message, link: Link) -> str:
+    what = f"tool {conduct.names([message.tool_call])}" if message.tool_call else message.method
+    return f"{what} at {link.upstream.name}"
 
 
 def _is_work(method: str) -> bool:

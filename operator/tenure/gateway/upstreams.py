@@ -7,6 +7,8 @@ import time
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime, timedelta
+from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from pathlib import Path
 from urllib.request import getproxies, proxy_bypass
@@ -25,8 +27,10 @@ _KEY_LIFETIME_SECONDS = 10  # the kubelet renews a mounted Secret in place
 # Below the 5s after which many servers drop an idle connection. A call that met that would be charged in full.
 _IDLE_SECONDS = 4
 _CONNECT_SECONDS = 10
+_LONG_BACKOFF_SECONDS = 30
+_LONGEST_BACKOFF_SECONDS = 86_400
 _DRAIN_SECONDS = 0.05
-_MAX_ANSWER_BYTES = 32 * 2**20
+MAX_ANSWER_BYTES = 32 * 2**20
 _SHORTEST_SECRET = 8  # a placeholder such as "none" must not be blanked out of every answer
 _KEYS_HIDDEN = 3  # a call under way may have been sent with one that has since been replaced
 _FAMILIES = ("anthropic-", "mcp-", "x-stainless-")
@@ -48,8 +52,8 @@ async def read_whole(response: aiohttp.ClientResponse) -> bytes:
     while piece := await response.content.readany():
         pieces.append(piece)
         size += len(piece)
-        if size > _MAX_ANSWER_BYTES:
-            raise BrokenError(f"the upstream's answer is above {_MAX_ANSWER_BYTES >> 20} MiB")
+        if size > MAX_ANSWER_BYTES:
+            raise BrokenError(f"the upstream's answer is above {MAX_ANSWER_BYTES >> 20} MiB")
     return b"".join(pieces)
 
 
@@ -59,6 +63,23 @@ async def drain(response: aiohttp.ClientResponse) -> None:
         with suppress(TimeoutError, aiohttp.ClientError):
             async with asyncio.timeout(_DRAIN_SECONDS):
                 await response.content.readany()
+
+
+def backoff_until(response: aiohttp.ClientResponse, now: datetime) -> datetime | None:
+    """The end of a rate limit that is too long to wait out in a pod."""
+    if response.status != HTTPStatus.TOO_MANY_REQUESTS:
+        return None
+    headers = response.headers
+    try:
+        if "retry-after-ms" in headers:
+            seconds = float(headers["retry-after-ms"]) / 1000
+        elif (given := headers.get("retry-after", "0"))[:1].isdigit():
+            seconds = float(given)
+        else:
+            seconds = (parsedate_to_datetime(given) - now).total_seconds()
+    except (ValueError, TypeError):
+        return None
+    return now + timedelta(seconds=min(seconds, _LONGEST_BACKOFF_SECONDS)) if seconds >= _LONG_BACKOFF_SECONDS else None
 
 
 def session() -> aiohttp.ClientSession:

@@ -75,7 +75,9 @@ class Accounts:
                 spending.post(tx, run.uid, account.payer, now, spent=Amount(), held=admission.amount)
                 family.post(tx, account.ancestors, spent=Amount(), held=admission.amount)
                 if call.record_as:
-                    sent = Effect(_record_key(call), Kind.CALL, admission.number, digest=call.record_as, claimed_by=call.attempt)
+                    sent = Effect(
+                        _record_key(call), Kind.CALL, admission.number, digest=call.record_as, claimed_by=call.attempt
+                    )
                     effect_rows.put(tx, run.uid, sent)
             family.pass_up(tx, of_ancestors, account.needs_shared)
             for key, old in marks.items():

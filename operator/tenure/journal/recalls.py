@@ -58,6 +58,18 @@ def recall(book: Book, attempt: int, digest: str, subject: str, *, replaying: bo
     return None
 
 
+def record(book: Book, attempt: int, id: str, digest: str, answer: bytes) -> None:
+    """For a call that never left. One that did is recorded as it is closed."""
+    if not book.find(f"call/{id}"):
+        effect = book.new(f"call/{id}", Kind.CALL, answer)
+        effect.number, effect.ending, effect.digest, effect.claimed_by = (
+            book.account.calls,
+            Ending.DONE,
+            digest,
+            attempt,
+        )
+
+
 def _ask(book: Book, question: Question, terms: ApprovalTerms) -> Effect:
     effect = book.new(f"tool/{book.account.effects + 1}", Kind.APPROVAL, question.call)
     effect.digest = question.digest

@@ -154,7 +154,8 @@ def save_checkpoint(book: Book, attempt: int, name: str, value: bytes) -> None:
     book.note(secrets.token_hex(), EntryType.CHECKPOINT_SAVED, f"Saved checkpoint {name}.", data)
 
 
-def set_result(book: Book, value: bytes) -> None:
+def set_result(book: Book, attempt: int, value: bytes) -> None:
+    book.require_at_work(attempt)
     if book.account.result != value.decode():
         book.grow(len(value))
         book.account.result = value.decode()
@@ -169,7 +170,9 @@ def rest(book: Book, attempt: int, keys: Sequence[str], any_is_enough: bool, pat
     book.require_at_work(attempt)
     if not (left := awaited(tuple(keys), any_is_enough, account.pending)):
         return Rest.OVER
-    late = [each.kind in (Kind.SLEEP, Kind.RATE_LIMIT) and (each.due_at or book.now) > patience_ends_at for each in left]
+    late = [
+        each.kind in (Kind.SLEEP, Kind.RATE_LIMIT) and (each.due_at or book.now) > patience_ends_at for each in left
+    ]
     hopeless = book.now >= patience_ends_at or (all(late) if any_is_enough else any(late))
     if not hopeless or account.holds or attempt in account.tasks.values():
         return Rest.AWAKE

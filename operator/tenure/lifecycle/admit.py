@@ -4,7 +4,7 @@ from tenure.api.reasons import Reason
 from tenure.api.run import DesiredState
 from tenure.api.settings import Settings, Timeouts
 from tenure.api.status import Wait
-from tenure.lifecycle import stop
+from tenure.lifecycle import family, stop
 from tenure.lifecycle.plan import Plan
 from tenure.lifecycle.resolve import RejectedError, check_fit, resolve
 
@@ -14,13 +14,15 @@ def settings_to_go_by(plan: Plan) -> Settings | None:
     seen, run = plan.seen, plan.seen.run
     if run.status.resolved:
         return run.status.resolved
-    plan.record(created_by=run.creator)
+    plan.record(created_by=run.creator, ancestors=tuple(each.but(budget=None) for each in run.ancestors) or None)
     if run.template and not seen.template:
         _wait_for_template(plan, run.template)
         return None
     try:
         settings = resolve(run.spec, seen.template.run if seen.template else None, seen.governance)
         check_fit(settings, run.meta.namespace, seen.site)
+        if clash := family.lock_of_an_ancestor(plan, settings):
+            raise RejectedError(clash)
     except RejectedError as error:
         plan.finish(Reason.REJECTED, str(error))
         return None

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from tenure.api.attempts import SHORTEST_LEASE, HookName
 from tenure.api.budget import Vendor
-from tenure.api.reasons import Reason
+from tenure.api.reasons import DORMANT, Reason
 from tenure.api.settings import Settings
 from tenure.api.status import MAX_ATTEMPTS_KEPT, HookStatus, LeaseStatus, Sandbox, Stop
 from tenure.api.units import HOUR, format_duration
-from tenure.lifecycle import progress, stop, usage
+from tenure.lifecycle import progress, stop, usage, waiting
 from tenure.lifecycle.death import Death
 from tenure.lifecycle.plan import Plan
 from tenure.lifecycle.start import launch, task_for
@@ -39,10 +39,12 @@ def begin(plan: Plan, settings: Settings) -> None:
 def follow(plan: Plan, settings: Settings, sandbox: Sandbox, wanted: Stop | None) -> None:
     if plan.seen.last_reading_due and not sandbox.stop:
         return
-    wanted = wanted or stop.pause_requested(plan) or usage.budget_spent(plan)
+    wanted = wanted or stop.pause_requested(plan) or usage.budget_spent(plan) or waiting.went_dormant(plan, sandbox)
     terms, recorded = attempt_terms(plan.status, settings), sandbox.stop
     sandbox, death = supervise(plan, sandbox, terms, wanted)
-    if death and (refusal := _refusal_before(plan, settings, death, recorded)):
+    if death and (
+        refusal := _refusal_before(plan, settings, death, recorded) or _dormancy_before(plan, sandbox, death, recorded)
+    ):
         death = replace(death, reason=refusal.reason, message=f"{refusal.message}. {death.message}")
         sandbox = sandbox.but(reason=refusal.reason, stop=refusal)
     earlier = plan.status.attempts[:-1]
@@ -61,12 +63,19 @@ def follow(plan: Plan, settings: Settings, sandbox: Sandbox, wanted: Stop | None
 
 def _refusal_before(plan: Plan, settings: Settings, death: Death, recorded: Stop | None) -> Stop | None:
     """The gateway refuses a call before any stop arrives, and the agent cannot outrun that by exiting."""
-    if death.reason in (*usage.HALTS, Reason.CANCELLED, Reason.DELETED):
+    if death.reason in (*usage.HALTS, Reason.CANCELLED, Reason.DELETED, Reason.PARENT_ENDED):
         return None
     known = recorded if recorded and recorded.reason in usage.REFUSALS else None
     halt = known if known and known.reason in usage.HALTS else usage.halted(plan, settings)
     ended_by_itself = death.stop is None and death.exit_code is not None
     return halt or ((known or usage.budget_spent(plan)) if ended_by_itself else None)
+
+
+def _dormancy_before(plan: Plan, sandbox: Sandbox, death: Death, recorded: Stop | None) -> Stop | None:
+    """Once an attempt has gone dormant, how it came to die no longer matters."""
+    if death.reason in (*stop.RUN_ENDINGS, *DORMANT, Reason.REQUESTED, Reason.WAITING_FOR_BUDGET):
+        return None
+    return recorded if recorded and recorded.reason in DORMANT else waiting.went_dormant(plan, sandbox)
 
 
 def _note_unmetered(plan: Plan, vendors: tuple[Vendor, ...]) -> None:
@@ -86,12 +95,14 @@ def _conclude(plan: Plan, settings: Settings, death: Death) -> None:
         plan.record_hook(HookStatus(name=HookName.VERIFY))
         plan.record(stop=None)
         plan.enter(Reason.VERIFYING, "The agent exited with code 0, and its work is being verified.")
-    elif death.reason not in (Reason.REQUESTED, Reason.WAITING_FOR_BUDGET):
+    elif death.reason not in (Reason.REQUESTED, Reason.WAITING_FOR_BUDGET, *DORMANT):
         retry_or_finish(plan, settings, death.reason, death.message)
     elif lease_left(plan.status, settings) < SHORTEST_LEASE:
         plan.finish(Reason.LEASE_EXPIRED, f"{lease_ran_out(settings)} while the run was being paused.")
     elif death.reason is Reason.WAITING_FOR_BUDGET and plan.status.stop:
         usage.wait_for_budget(plan, plan.status.stop)
+    elif death.reason in DORMANT and plan.status.stop:
+        waiting.rest(plan, death.reason, plan.status.stop.message)
     else:
         plan.pause()
 

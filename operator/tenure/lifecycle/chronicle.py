@@ -15,7 +15,7 @@ from tenure.api.reasons import ConditionType, Phase, Reason
 from tenure.api.settings import Settings
 from tenure.api.status import RunStatus, Sandbox, Stop
 from tenure.api.units import format_duration, format_instant
-from tenure.lifecycle import usage, words
+from tenure.lifecycle import usage, waiting, words
 from tenure.lifecycle.plan import Plan
 
 _MAX_QUOTED = 2000
@@ -56,6 +56,9 @@ def happenings(plan: Plan, before: RunStatus, after: RunStatus) -> Iterator[Happ
             yield Happening(each.type, each.time, each.message, about | each.data)
     for alert in usage.new_alerts(plan.seen.budget, before, after):
         yield Happening(EntryType.BUDGET_ALERT, plan.seen.now, alert, {})
+    for wait in waiting.new_approvals(before, after):
+        request: Details = {"key": wait.key, "detail": wait.detail, "sha256": wait.sha256}
+        yield Happening(EntryType.APPROVAL_NEEDED, plan.seen.now, wait.summary, request)
     yield from _outcomes(plan, before, after)
     yield from _releases(plan, before, after)
 
@@ -68,6 +71,8 @@ def _sandboxes(status: RunStatus) -> dict[str, tuple[HookName | None, Sandbox]]:
 def _created(plan: Plan, status: RunStatus) -> Happening:
     run = plan.seen.run
     data: Details = {"creator": run.creator, "manager": run.manager, "template": run.template}
+    if run.ancestors:
+        data |= {"parent": run.ancestors[-1].name, "parentUID": run.ancestors[-1].uid, "rootUID": run.ancestors[0].uid}
     by, through = f" by {run.creator}" if run.creator else "", f" through {run.manager}" if run.manager else ""
     data |= _outline(status.resolved) if status.resolved else {}
     return Happening(EntryType.RUN_CREATED, run.meta.created_at, f"The run was created{by}{through}.", data)

@@ -12,6 +12,7 @@ from tenure.api.status import RunStatus
 from tenure.lifecycle import (
     admit,
     attempt,
+    family,
     hooks,
     journal,
     locks,
@@ -22,6 +23,7 @@ from tenure.lifecycle import (
     stop,
     teardown,
     usage,
+    waiting,
     workspace,
 )
 from tenure.lifecycle.actions import MarkRun
@@ -37,9 +39,13 @@ def decide(seen: Snapshot) -> Decision:
         teardown.clean_up(plan)
     elif seen.run.is_copy:
         _refuse_copy(plan)
-    elif settings := admit.settings_to_go_by(plan):
-        _advance(plan, settings)
+    else:
+        settings = admit.settings_to_go_by(plan)
+        family.mirror(plan)
+        if settings:
+            _advance(plan, settings)
     pods.let_go(plan)
+    waiting.mirror(plan)
     usage.mirror(plan)
     _keep_guarded(plan)
     return Decision.of(plan)
@@ -83,6 +89,8 @@ def _advance(plan: Plan, settings: Settings) -> None:
         plan.pause()
     elif spent := usage.budget_spent(plan):
         usage.wait_for_budget(plan, spent)
+    elif waiting.rests(plan, settings):
+        pass
     elif status.retry_at and not plan.has_come(status.retry_at):
         if status.reason is not Reason.BACKOFF:
             plan.wait(Reason.BACKOFF, "The run was resumed, and waits out its backoff.")

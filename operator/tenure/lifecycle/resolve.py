@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from tenure.api.attempts import Workspace
 from tenure.api.budget import OnExceed
+from tenure.api.conduct import ToolAction
 from tenure.api.model import Json, describe
 from tenure.api.run import Controls
 from tenure.api.settings import Resolved, Settings
@@ -51,11 +52,20 @@ def resolve(spec: Json, template: Json | None, governance: Governance) -> Resolv
         raise RejectedError(f"spec.volumeMounts names {', '.join(missing)}, which pod.volumes does not have.")
 
     hooks = settings.hooks
-    may_pause = (budget and budget.on_exceed is OnExceed.PAUSE) or any(governance.shared_budgets())
+    may_pause = (budget and budget.on_exceed is OnExceed.PAUSE) or _waits_for_others(settings, governance)
     # Each of these would be pointless if the agent's files went with its pod.
     needs_claim = may_pause or settings.artifacts or (hooks and (hooks.setup or hooks.verify or hooks.collect))
     workspace = settings.workspace or (Workspace() if needs_claim else None)
     return settings.but(resources=with_defaults(settings.resources), workspace=workspace)
+
+
+def _waits_for_others(settings: Settings, governance: Governance) -> bool:
+    rules = [*filter(None, [settings.tools]), *(tools for _, tools in governance.tool_rules())]
+    actions = {action for tools in rules for action in (tools.default, *(rule.action for rule in tools.rules))}
+    gates = any(stage.require_approval for stage in (settings.stages or ())[1:])
+    return bool(
+        ToolAction.REQUIRE_APPROVAL in actions or gates or settings.children or any(governance.shared_budgets())
+    )
 
 
 def check_fit(settings: Settings, namespace: str, site: Site) -> None:

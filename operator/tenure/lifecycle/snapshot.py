@@ -12,6 +12,7 @@ from tenure.api.config import Config
 from tenure.api.identity import Identity
 from tenure.api.journal import JournalHead, JournalStatus
 from tenure.api.ledger import Ledger
+from tenure.api.lineage import Ancestor, ancestors_on
 from tenure.api.meta import Meta, RunRef, manager_of_spec, managers
 from tenure.api.model import Json
 from tenure.api.run import Controls
@@ -21,6 +22,7 @@ from tenure.rules.account import Halt, PoolNeed
 from tenure.rules.amounts import Amount
 from tenure.rules.governance import Governance, Template
 from tenure.rules.pools import Payer, Pool, PoolKey
+from tenure.rules.waiting import Dormancy, Pending
 from tenure.sandbox.claim import Claim
 from tenure.sandbox.courier import Courier
 from tenure.sandbox.network import NetworkPolicy
@@ -49,6 +51,7 @@ class Run:
     manager: str | None = None
     template: str | None = None
     stamp: Identity | None = None
+    ancestors: tuple[Ancestor, ...] = ()
 
     @property
     def ref(self) -> RunRef:
@@ -105,6 +108,7 @@ class Run:
             manager=manager_of_spec(raw),
             template=raw["spec"].get("template"),
             stamp=Identity.stamped_on(raw),
+            ancestors=(status.ancestors or ()) if status.resolved else ancestors_on(raw),
             first_uid=annotations.get(names.FIRST_UID_ANNOTATION),
             from_git=bool(
                 _GITOPS_KEYS & {*metadata.get("labels", ()), *annotations} or _GITOPS_MANAGERS & managers(raw)
@@ -154,6 +158,11 @@ class Standing:
     head: JournalHead | None = None
     needs_shared: PoolNeed | None = None
     shared_alert: str | None = None
+    pending: Mapping[str, Pending] = field(default_factory=dict)
+    dormancy: Dormancy | None = None
+    stage: str | None = None
+    checkpoint: str | None = None
+    result: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,6 +209,8 @@ class Snapshot:
     refusals: Mapping[type[Action], Refusal] = field(default_factory=dict)
     site: Site = field(default_factory=Site)
     template: Template | None = None
+    # By UID. One that is missing is gone.
+    ancestors: Mapping[str, Run] = field(default_factory=dict)
     governance: Governance = field(default_factory=Governance)
     # Of the run's shared budgets. They are read only for a run that has no pod, and are missing if that failed.
     pools: Mapping[PoolKey, Pool] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from tenure.api.run import DesiredState
 from tenure.api.settings import Settings
 from tenure.api.status import Sandbox, Stop
 from tenure.api.units import SECOND, format_duration
-from tenure.lifecycle import usage
+from tenure.lifecycle import family, usage
 from tenure.lifecycle.actions import DeletePod, InterruptPod
 from tenure.lifecycle.plan import Plan
 from tenure.lifecycle.progress import trouble_of
@@ -55,6 +55,7 @@ def journal_lost(plan: Plan, settings: Settings) -> Stop | None:
 _RUN_RULES = (
     run_cancelled,
     run_deleted,
+    family.parent_ended,
     usage.halted,
     usage.budget_exceeded,
     total_timeout_passed,
@@ -64,6 +65,7 @@ _RUN_RULES = (
 RUN_ENDINGS = (
     Reason.CANCELLED,
     Reason.DELETED,
+    Reason.PARENT_ENDED,
     *usage.HALTS,
     Reason.BUDGET_EXCEEDED,
     Reason.TOTAL_TIMEOUT,

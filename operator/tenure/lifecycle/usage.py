@@ -11,9 +11,9 @@ from tenure.lifecycle.plan import Plan, fit
 from tenure.rules.account import PoolNeed, shared_shortfall
 from tenure.rules.amounts import Amount
 from tenure.rules.budget import reached, shortfall
-from tenure.rules.pools import Share, UnstampedError, shares_of
+from tenure.rules.pools import Share, UnstampedError, shares_in, shares_of
 
-HALTS = (Reason.POLICY_VIOLATION, Reason.STUCK_LOOP)
+HALTS = (Reason.POLICY_VIOLATION, Reason.STUCK_LOOP, Reason.APPROVAL_DENIED)
 REFUSALS = (*HALTS, Reason.BUDGET_EXCEEDED, Reason.WAITING_FOR_BUDGET)
 
 _MIRROR_EVERY = 5 * SECOND
@@ -37,6 +37,8 @@ def budget_spent(plan: Plan) -> Stop | None:
         return plan.stop(reason, f"The budget is spent: {words}")
     if found := _shared_shortfall(plan):
         share, words = found
+        if share.key.run:
+            return plan.stop(Reason.WAITING_FOR_BUDGET, f"An ancestor's budget is spent: {words}")
         plan.has_come(share.key.ends_at)
         return plan.stop(Reason.WAITING_FOR_BUDGET, f"Until {format_instant(share.key.ends_at)}, {words}")
     return None
@@ -83,9 +85,10 @@ def new_alerts(budget: Budget | None, before: RunStatus, after: RunStatus) -> It
 def _shared_shortfall(plan: Plan) -> tuple[Share, str] | None:
     seen, needs = plan.seen, _needs_shared(plan)
     try:
-        return shared_shortfall(needs, shares_of(seen.governance, seen.run.payer, seen.now)) if needs else None
+        shares = shares_of(seen.governance, seen.run.payer, seen.now) if needs else ()
     except UnstampedError:
         return None  # The gateway refuses its calls, and it gets no other attempt.
+    return shared_shortfall(needs, (*shares, *shares_in(plan.status.ancestors or ()))) if needs else None
 
 
 def _needs_shared(plan: Plan) -> PoolNeed | None:

@@ -43,7 +43,14 @@ class PoolKey:
 
     @property
     def id(self) -> str:
-        parts = (self.run, self.namespace, self.creator, self.template, self.starts_at.timestamp(), self.ends_at.timestamp())
+        parts = (
+            self.run,
+            self.namespace,
+            self.creator,
+            self.template,
+            self.starts_at.timestamp(),
+            self.ends_at.timestamp(),
+        )
         return sha256(repr(parts).encode()).hexdigest()[:16]
 
 

@@ -13,7 +13,12 @@ from tenure.rules.globs import matches
 
 _MAX_NAME_LENGTH = 80
 _MAX_RULE_LENGTH = 240
-_OUTCOMES = {ToolAction.ALLOW: "is allowed", ToolAction.REQUIRE_APPROVAL: "is held for approval", ToolAction.DENY: "is denied", ToolAction.ABORT: "is forbidden"}
+_OUTCOMES = {
+    ToolAction.ALLOW: "is allowed",
+    ToolAction.REQUIRE_APPROVAL: "is held for approval",
+    ToolAction.DENY: "is denied",
+    ToolAction.ABORT: "is forbidden",
+}
 
 
 @dataclass(frozen=True, slots=True)

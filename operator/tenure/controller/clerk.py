@@ -1,0 +1,135 @@
+"""Does for a run's effects what no agent is there to do: ends those whose time has come, opens the first stage's gate,
+starts children and reports their ends. It works beside the passes, and all of it is safe to repeat.
+"""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from http import HTTPStatus
+
+from tenure.api import lineage, names
+from tenure.api.identity import Identity
+from tenure.api.meta import RunRef
+from tenure.api.model import Json
+from tenure.api.run import DesiredState
+from tenure.api.runtime import Kind, encoded
+from tenure.api.units import SECOND
+from tenure.controller.bookkeeper import Bookkeeper
+from tenure.controller.cache import Cache
+from tenure.controller.clock import Clock
+from tenure.journal.book import Book
+from tenure.journal.deliveries import deliver_child
+from tenure.journal.interface import SealedError
+from tenure.journal.steps import pass_gate
+from tenure.journal.store import Store
+from tenure.kube.client import ApiError, Client, ConflictError
+from tenure.kube.resources import RUNS
+from tenure.lifecycle.snapshot import Run, Standing
+from tenure.rules.approval import terms_of
+from tenure.rules.governance import Governance
+from tenure.rules.stages import first_gate
+
+_LOOK_FOR_A_SEAL_EVERY = SECOND
+_REFUSED = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY)
+
+
+@dataclass(frozen=True)
+class Clerk:
+    client: Client
+    cache: Cache
+    journal: Store
+    bookkeeper: Bookkeeper
+    clock: Clock
+
+    def has_work(self, run: Run) -> bool:
+        standing = self.bookkeeper.standing(run.ref)
+        if standing is None or _is_over(run):
+            return False
+        return self._is_due(run, standing) or bool(self._children_to_see_to(run, standing))
+
+    async def work(self, ref: RunRef) -> datetime | None:
+        run, standing = self.cache.runs.get(ref.uid), self.bookkeeper.standing(ref)
+        if run is None or standing is None or _is_over(run):
+            return None
+        try:
+            if self._is_due(run, standing):
+                await self.journal.books.change(ref, self.clock(), partial(self._open_gate, run))
+            settled = [await self._see_to(run, *each) for each in self._children_to_see_to(run, standing)]
+        except SealedError:
+            return None
+        await self.bookkeeper.read(ref)
+        return None if all(settled) else self.clock() + _LOOK_FOR_A_SEAL_EVERY
+
+    def _is_due(self, run: Run, standing: Standing) -> bool:
+        settings, now = run.status.resolved, self.clock()
+        unasked = settings and first_gate(settings) and not (standing.stage or standing.pending or standing.halt)
+        overdue = (each.due_at and each.due_at <= now for each in standing.pending.values())
+        return bool(unasked and run.journal) or any(overdue)
+
+    def _open_gate(self, run: Run, book: Book) -> None:
+        """Opening the book has ended whatever is due."""
+        settings = run.status.resolved
+        if settings and (gate := first_gate(settings)):
+            plan = {
+                "goal": settings.goal,
+                "image": settings.image,
+                "command": [*settings.command, *(settings.args or ())],
+            }
+            terms = terms_of(settings, Governance.of(self.cache.policies.group(run.meta.namespace)))
+            pass_gate(book, gate.name, encoded(plan), terms, first=True)
+
+    def _children_to_see_to(self, run: Run, standing: Standing) -> list[tuple[str, str, Run | None]]:
+        """Of those whose turn it is, each that has no run yet or has finished: its key, its name and its run."""
+        allowed = run.status.resolved.children if run.status.resolved else None
+        awaited = [(key, each.name) for key, each in standing.pending.items() if each.kind is Kind.CHILD]
+        if not (allowed and awaited):
+            return []
+        runs = {child.meta.name: child for child in self.cache.descendants_of(run.ref)}
+        turns = [(key, name, runs.get(name)) for key, name in awaited[: allowed.max_concurrent]]
+        return [(key, name, child) for key, name, child in turns if child is None or child.status.finished]
+
+    async def _see_to(self, run: Run, key: str, name: str, child: Run | None) -> bool:
+        if child:
+            status = child.status
+            await self._report(run, key, child.meta.uid, f"{status.phase}/{status.reason}", status.message or "")
+            return True
+        (effect,) = await self.journal.books.read(run.meta.uid, "key = ?", key)
+        if effect.ending:
+            return True
+        # One that has come and gone unseen has left its journal, and must not run again.
+        for chain in await self.journal.chains(run.meta.namespace, name):
+            if chain.outcome:
+                await self._report(run, key, chain.run.uid, chain.outcome, "Its run was deleted.")
+            return chain.outcome is not None
+        try:
+            self.cache.runs.put(await self.client.create(RUNS, _child_of(run, name, json.loads(effect.value))))
+        except ConflictError:
+            return False
+        except ApiError as error:
+            if error.status not in _REFUSED or "quota" in str(error):
+                raise
+            await self._report(run, key, None, "Failed/Rejected", f"The API server refused its run: {error}")
+        return True
+
+    async def _report(self, run: Run, key: str, uid: str | None, outcome: str, message: str) -> None:
+        await self.journal.books.change(
+            run.ref, self.clock(), lambda book: deliver_child(book, key, uid, outcome, message)
+        )
+
+
+def _is_over(run: Run) -> bool:
+    return run.status.finished or run.meta.deleting or run.controls.desired_state is DesiredState.CANCELLED
+
+
+def _child_of(parent: Run, name: str, asked: Json) -> Json:
+    meta = parent.meta
+    ancestors = (*parent.ancestors, lineage.Ancestor(name=meta.name, uid=meta.uid))
+    annotations = lineage.as_annotation(ancestors)
+    if parent.creator:
+        annotations |= Identity(parent.creator, parent.stamp.groups if parent.stamp else ()).as_annotations()
+    owner = {"apiVersion": names.API_VERSION, "kind": names.RUN_KIND, "name": meta.name, "uid": meta.uid}
+    metadata = {"namespace": meta.namespace, "name": name, "annotations": annotations, "ownerReferences": [owner]}
+    metadata["labels"] = {names.ROOT_UID_LABEL: ancestors[0].uid}
+    spec = {field: value for field, value in asked.items() if value is not None}
+    return {"apiVersion": names.API_VERSION, "kind": names.RUN_KIND, "metadata": metadata, "spec": spec}

@@ -1,0 +1,111 @@
+"""One pass over the signals for one run: each goes to the journal, in order, and is then told what came of it."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from tenure.api import names
+from tenure.api.conditions import health
+from tenure.api.meta import RunRef
+from tenure.api.signal import SignalReason, SignalStatus
+from tenure.api.units import HOUR, MINUTE
+from tenure.controller.cache import Cache, SignalsKey
+from tenure.controller.clock import Clock
+from tenure.journal.book import Book, Books, EffectError
+from tenure.journal.deliveries import Delivery, Receipt, deliver_decision, deliver_event
+from tenure.journal.interface import SealedError
+from tenure.journal.steps import EARLY, OWN
+from tenure.kube.client import Client, ConflictError, NotFoundError
+from tenure.kube.resources import RUNS, SIGNALS
+from tenure.lifecycle.signals import Signal, objection_to
+from tenure.lifecycle.snapshot import Run
+from tenure.rules.governance import Governance
+
+_WAITS_FOR_ITS_RUN = MINUTE  # they may have been applied together
+_KEPT_WITHOUT_A_RUN = HOUR
+
+
+@dataclass(frozen=True)
+class Signals:
+    client: Client
+    cache: Cache
+    books: Books
+    read_account: Callable[[RunRef], Awaitable[object]]
+    clock: Clock
+
+    async def reconcile(self, key: SignalsKey) -> datetime | None:
+        signals = sorted(self.cache.signals.group(key.group), key=lambda each: int(each.meta.version))
+        run, wake_at = await self._run(key) if signals else None, []
+        for signal in signals:
+            if signal.status.reason is None and run:
+                await self._answer(signal, await self._deliver(signal, run), run.meta.uid)
+            elif signal.status.run_uid and (run is None or run.meta.uid != signal.status.run_uid):
+                await self._delete(signal)
+            elif not signal.status.run_uid:
+                wake_at.append(await self._tend_stray(signal))
+        return min(filter(None, wake_at), default=None)
+
+    async def _run(self, key: SignalsKey) -> Run | None:
+        """Uncached, since a cancellation outranks a signal, and a run's absence deletes its signals."""
+        raw = await self.client.get(RUNS, key.namespace, key.run)
+        return Run.of(raw) if raw else None
+
+    async def _deliver(self, signal: Signal, run: Run) -> Receipt:
+        spec, uid = signal.spec, signal.meta.uid
+        if objection := objection_to(signal, run, Governance.of(self.cache.policies.group(run.meta.namespace))):
+            return await self._if_it_had_counted(signal, run) or Receipt(*objection)
+        delivery = Delivery(uid, signal.sender.user if signal.sender else None, signal.payload)
+
+        def work(book: Book) -> Receipt:
+            if spec.decision:
+                return deliver_decision(book, spec.key, spec.decision, delivery)
+            return deliver_event(book, spec.key, delivery)
+
+        try:
+            receipt = await self.books.change(run.ref, self.clock(), work)
+        except SealedError:
+            return await self._if_it_had_counted(signal, run) or Receipt(SignalReason.RUN_ENDED, "The run has ended.")
+        except EffectError as error:
+            return Receipt(SignalReason.INVALID, f"It cannot be kept: {error}.")
+        await self.read_account(run.ref)
+        return receipt
+
+    async def _if_it_had_counted(self, signal: Signal, run: Run) -> Receipt | None:
+        """An earlier pass may have been cut off between the journal and the signal's status."""
+        key = signal.spec.key
+        effects = await self.books.read(run.meta.uid, "(key IN (?, ?) OR handle = ?)", OWN + key, EARLY + key, key)
+        counted = any(each.source == signal.meta.uid for each in effects)
+        return Receipt(SignalReason.DELIVERED, "The run has it.") if counted else None
+
+    async def _tend_stray(self, signal: Signal) -> datetime | None:
+        due_at = signal.meta.created_at + (_KEPT_WITHOUT_A_RUN if signal.status.reason else _WAITS_FOR_ITS_RUN)
+        if self.clock() < due_at:
+            return due_at
+        if signal.status.reason:
+            await self._delete(signal)
+        else:
+            await self._answer(signal, Receipt(SignalReason.RUN_NOT_FOUND, f"There is no run {signal.spec.run}."), None)
+        return None
+
+    async def _answer(self, signal: Signal, receipt: Receipt, run_uid: str | None) -> None:
+        meta, counted = signal.meta, receipt.reason.counts
+        status = SignalStatus(
+            observed_generation=signal.generation,
+            counted=counted,
+            reason=receipt.reason,
+            message=receipt.message,
+            run_uid=run_uid,
+            conditions=health(
+                (), None if counted else (receipt.reason, receipt.message), signal.generation, self.clock()
+            ),
+        )
+        metadata = {"namespace": meta.namespace, "name": meta.name, "uid": meta.uid, "resourceVersion": meta.version}
+        body = {"apiVersion": names.API_VERSION, "kind": names.SIGNAL_KIND, "metadata": metadata}
+        with suppress(ConflictError, NotFoundError):  # that change queues the next pass
+            self.cache.signals.put(await self.client.replace(SIGNALS, body | {"status": status.to_json()}, "status"))
+
+    async def _delete(self, signal: Signal) -> None:
+        with suppress(ConflictError, NotFoundError):
+            await self.client.delete(SIGNALS, signal.meta.namespace, signal.meta.name, uid=signal.meta.uid)
+        self.cache.signals.drop(signal.meta.uid)

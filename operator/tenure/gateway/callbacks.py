@@ -1,0 +1,52 @@
+"""An event's callback URL. Its secret resolves that one event, and opens nothing else."""
+
+import json
+from http import HTTPStatus
+
+from aiohttp import web
+
+from tenure.api.runtime import MAX_PAYLOAD_BYTES, Kind, encoded
+from tenure.gateway.clock import Clock
+from tenure.gateway.errors import RefusedError
+from tenure.journal.deliveries import Delivery, deliver_callback
+from tenure.journal.interface import SealedError
+from tenure.journal.store import Store
+
+
+class Callbacks:
+    def __init__(self, journal: Store, clock: Clock) -> None:
+        self._journal = journal
+        self._clock = clock
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.post("/v1/callbacks/{uid:[-0-9A-Za-z]{1,64}}/{secret:[-_0-9A-Za-z]{43}}", self._call_back)]
+
+    async def _call_back(self, request: web.Request) -> web.Response:
+        """A repeat gets a 200 too, or its sender would go on trying."""
+        uid, secret = request.match_info["uid"], request.match_info["secret"]
+        events = [each for each in await self._journal.books.read(uid, "handle = ?", secret) if each.kind is Kind.EVENT]
+        chain = await self._journal.chain(uid) if events else None
+        if chain is None:
+            raise RefusedError(HTTPStatus.NOT_FOUND, "no event has this callback URL")
+        delivery, key = Delivery("", "its callback URL", await _payload(request)), events[0].key
+        try:
+            counted = not events[0].ending and await self._journal.books.change(
+                chain.run, self._clock(), lambda book: deliver_callback(book, key, delivery)
+            )
+        except SealedError:
+            raise RefusedError(HTTPStatus.GONE, "the run has ended") from None
+        return web.json_response({"counted": counted})
+
+
+async def _payload(request: web.Request) -> bytes | None:
+    """What is not JSON reaches the agent as text."""
+    if request.headers.get("Content-Encoding", "identity") != "identity":
+        raise RefusedError(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "the gateway takes no compressed requests")
+    body = b""
+    while piece := await request.content.readany():
+        if len(body := body + piece) > MAX_PAYLOAD_BYTES:
+            raise RefusedError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"an event may take {MAX_PAYLOAD_BYTES:,} bytes")
+    try:
+        return encoded(json.loads(body)) if body else None
+    except (ValueError, RecursionError):
+        return encoded(body.decode(errors="replace"))

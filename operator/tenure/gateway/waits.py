@@ -1,0 +1,104 @@
+"""An attempt's way to its effects in the journal, and waiting for one: awake for a moment, and then dormant."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeVar
+
+import orjson
+
+from tenure.api.runtime import Ending
+from tenure.api.units import SECOND, YEAR
+from tenure.dialects.call import Denials, ToolCall
+from tenure.gateway import conduct
+from tenure.gateway.attempts import Attempt
+from tenure.gateway.clock import Clock
+from tenure.gateway.errors import dormant, stopping
+from tenure.journal import recalls, steps
+from tenure.journal.book import Book, Books, StoppingError
+from tenure.journal.effect_rows import Effect
+from tenure.journal.steps import Rest
+from tenure.rules.approval import terms_of
+
+T = TypeVar("T")
+
+# Starting a pod takes about as long, so going dormant for less would gain nothing.
+PATIENCE = 2 * SECOND
+_LOOK_SECONDS = 0.05
+_LOOK_WHILE_BUSY_SECONDS = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Waits:
+    books: Books
+    clock: Clock
+
+    async def change(self, attempt: Attempt, work: Callable[[Book], T]) -> T:
+        return await self.books.change(attempt.run, self.clock(), work, attempt.head)
+
+    async def rest(
+        self, attempt: Attempt, keys: Sequence[str], *, any: bool = False, at_most: float = YEAR / SECOND
+    ) -> Rest:
+        """AWAKE only if other work has kept the attempt from going dormant for `at_most` seconds."""
+        began = self.clock()
+        while True:
+            rest = await self.change(
+                attempt, lambda book: steps.rest(book, attempt.number, keys, any, began + PATIENCE)
+            )
+            waited = self.clock() - began
+            if rest is not Rest.AWAKE or waited / SECOND >= at_most:
+                return rest
+            await asyncio.sleep(_LOOK_SECONDS if waited < PATIENCE else _LOOK_WHILE_BUSY_SECONDS)
+
+    async def approve(self, attempt: Attempt, calls: Mapping[int, ToolCall], *, replaying: bool = False) -> Denials:
+        """Returns once each of these calls has been decided on."""
+        if not calls:
+            return {}
+        questions, terms = list(map(conduct.question, calls.values())), terms_of(attempt.settings, attempt.governance)
+
+        def ask(book: Book) -> list[Effect]:
+            return recalls.put_to_approvers(book, attempt.number, questions, terms, replaying=replaying)
+
+        while True:
+            decisions = await self._unaware(attempt, ask)
+            if not (keys := [each.key for each in decisions if not each.ending]):
+                break
+            await self._sit_out(attempt, keys)
+        decided = zip(calls.items(), decisions, strict=True)
+        return {index: _why(call, each) for (index, call), each in decided if each.ending is not Ending.APPROVED}
+
+    async def sit_out_rate_limit(self, attempt: Attempt, id: str, upstream: str, until: datetime) -> None:
+        effect = await self._unaware(attempt, lambda book: steps.sit_out_rate_limit(book, id, upstream, until))
+        await self._sit_out(attempt, [effect.key])
+
+    async def recall(self, attempt: Attempt, digest: str, subject: str) -> Effect | None:
+        if attempt.number == 1:
+            return None
+        return await self._unaware(
+            attempt, lambda book: recalls.recall(book, attempt.number, digest, subject, replaying=attempt.replays)
+        )
+
+    async def _sit_out(self, attempt: Attempt, keys: Sequence[str]) -> None:
+        try:
+            if await self.rest(attempt, keys) is not Rest.DORMANT:
+                return
+            refusal = dormant()
+        except StoppingError as error:
+            refusal = stopping(error.halt)
+        await attempt.await_stop()
+        raise refusal
+
+    async def _unaware(self, attempt: Attempt, work: Callable[[Book], T]) -> T:
+        """For an agent that knows nothing of tenure, and had better get SIGTERM than an error."""
+        try:
+            return await self.change(attempt, work)
+        except StoppingError as error:
+            await attempt.await_stop()
+            raise stopping(error.halt) from None
+
+
+def _why(call: ToolCall, decision: Effect) -> str:
+    reason = orjson.loads(decision.value)
+    words = "" if reason is None else f" {reason if isinstance(reason, str) else decision.value.decode()}"
+    return f'The call to "{conduct.names([call])}" was not approved.{words[:2000]}'

@@ -1,0 +1,45 @@
+"""What a child's ancestors mean for it: it ends when any of them does, and spends against all their budgets."""
+
+from tenure.api.lineage import Ancestor
+from tenure.api.reasons import Reason
+from tenure.api.run import DesiredState
+from tenure.api.settings import Settings
+from tenure.api.status import Stop
+from tenure.lifecycle.plan import Plan
+from tenure.lifecycle.snapshot import Run
+
+_ENDINGS = (Reason.BUDGET_EXCEEDED, Reason.POLICY_VIOLATION, Reason.STUCK_LOOP, Reason.TOTAL_TIMEOUT)
+
+
+def parent_ended(plan: Plan, settings: Settings) -> Stop | None:
+    """Each run looks at all its ancestors, so a tree stops at once and not level by level."""
+    for ancestor in plan.seen.run.ancestors:
+        run = plan.seen.ancestors.get(ancestor.uid)
+        if run is None or _is_ending(run):
+            return plan.stop(Reason.PARENT_ENDED, f"Run {ancestor.name}, which it descends from, has ended")
+    return None
+
+
+def lock_of_an_ancestor(plan: Plan, settings: Settings) -> str | None:
+    """In words. The ancestor holds it while it waits for this run, which would wait for ever."""
+    for run in plan.seen.ancestors.values():
+        for lock in settings.locks or ():
+            if lock.name in run.locks:
+                return f"spec.locks has {lock.name}, which run {run.meta.name}, an ancestor, holds until its end."
+    return None
+
+
+def mirror(plan: Plan) -> None:
+    """The gateway follows only runs that have a pod, so it learns their ancestors' budgets from here."""
+    seen = plan.seen
+    if seen.run.ancestors and not plan.status.finished and len(seen.ancestors) == len(seen.run.ancestors):
+        runs = (seen.ancestors[each.uid] for each in seen.run.ancestors)
+        current = (Ancestor(name=e.meta.name, uid=e.meta.uid, budget=e.budget_under(seen.governance)) for e in runs)
+        plan.record(ancestors=tuple(current))
+
+
+def _is_ending(run: Run) -> bool:
+    told_to_end = run.status.stop is not None and run.status.stop.reason in _ENDINGS
+    return (
+        run.status.finished or told_to_end or run.meta.deleting or run.controls.desired_state is DesiredState.CANCELLED
+    )

@@ -1,0 +1,52 @@
+"""Whether a signal may reach a run's journal at all."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from tenure.api.identity import Identity
+from tenure.api.meta import Meta
+from tenure.api.model import Json
+from tenure.api.run import DesiredState
+from tenure.api.runtime import MAX_PAYLOAD_BYTES, encoded
+from tenure.api.signal import SignalReason, SignalSpec, SignalStatus
+from tenure.lifecycle.snapshot import Run
+from tenure.rules.approval import why_not_an_approver
+from tenure.rules.governance import Governance
+
+
+@dataclass(frozen=True, slots=True)
+class Signal:
+    meta: Meta
+    generation: int
+    spec: SignalSpec
+    sender: Identity | None
+    status: SignalStatus
+
+    @classmethod
+    def of(cls, raw: Json) -> Self:
+        status, spec = SignalStatus.model_validate(raw.get("status", {})), SignalSpec.model_validate(raw["spec"])
+        spec = spec.but(payload=None) if status.reason else spec  # the journal has it
+        return cls(Meta.of(raw), raw["metadata"]["generation"], spec, Identity.stamped_on(raw), status)
+
+    @property
+    def payload(self) -> bytes | None:
+        """Raises ValueError."""
+        return None if self.spec.payload is None else encoded(self.spec.payload)
+
+
+def objection_to(signal: Signal, run: Run, governance: Governance) -> tuple[SignalReason, str] | None:
+    if run.status.finished or run.meta.deleting or run.controls.desired_state is DesiredState.CANCELLED:
+        return SignalReason.RUN_ENDED, f"Run {run.meta.name} has ended."
+    try:
+        if (size := len(signal.payload or b"")) > MAX_PAYLOAD_BYTES:
+            return SignalReason.INVALID, f"The payload takes {size:,} bytes, and may take {MAX_PAYLOAD_BYTES:,}."
+    except ValueError as error:
+        return SignalReason.INVALID, f"The payload {error}."
+    if signal.spec.decision is None:
+        return None
+    if signal.sender is None:
+        return SignalReason.UNSTAMPED, "Nobody is named as its creator: tenure's webhook did not answer. Send it again."
+    if run.status.resolved is None:
+        return SignalReason.NO_SUCH_WAIT, "The run has asked for no approval."
+    why = why_not_an_approver(signal.sender, run.meta.namespace, run.creator, run.status.resolved, governance)
+    return (SignalReason.NOT_AN_APPROVER, f"It does not count, because {why}.") if why else None
