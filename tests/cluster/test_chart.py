@@ -15,7 +15,7 @@ from tests.cluster.harness import BUSYBOX, SYSTEM, outcome, shell
         "patch configmaps/other",
         "create configmaps",
         "create pods --subresource=exec",
-        "create agentruns",
+        "update agentpolicies",
         "patch nodes",
     ],
 )

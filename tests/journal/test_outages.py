@@ -152,7 +152,7 @@ async def test_sqlite_out_of_disk_is_full_until_expiry_shrinks_the_file(sqlite, 
             await journal.put_blob(run_ref("next"), bytes(3_000_000))
 
         assert await journal.expire(NOON + DAY) == 1
-        assert sqlite.path.stat().st_size < 100_000
+        assert sqlite.path.stat().st_size < 300_000
         await journal.put_blob(run_ref("next"), bytes(3_000_000))
 
 

@@ -45,7 +45,7 @@ async def api(monkeypatch):
 
 WRITES = {
     "create": (lambda c: c.create(PODS, OBJECT), "POST", "/api/v1/namespaces/team/pods", "json"),
-    "status": (lambda c: c.replace(RUNS, OBJECT, "status"), "PUT", f"{RUN_PATH}/status", "json"),
+    "replace": (lambda c: c.replace(RUNS, OBJECT), "PUT", RUN_PATH, "json"),
     "patch a run": (lambda c: c.patch(RUNS, "team", "fix", OBJECT), "PATCH", RUN_PATH, "merge-patch+json"),
     "patch a pod": (lambda c: c.patch(PODS, "team", "fix", OBJECT), "PATCH", POD_PATH, "strategic-merge-patch+json"),
     "apply": (
@@ -63,6 +63,17 @@ async def test_a_write_is_sent_as_kubernetes_expects(api, call, method, path, co
     (sent,) = api.requests
     assert (sent.method, sent.raw_path, sent.content_type) == (method, path, f"application/{content_type}")
     assert (sent.body, sent.headers["Authorization"]) == (OBJECT, "Bearer test")
+
+
+async def test_a_status_write_is_conditional_and_leaves_the_metadata_alone(api):
+    metadata = OBJECT["metadata"] | {"resourceVersion": "7"}
+    await api.client.replace(RUNS, {"metadata": metadata, "status": {"phase": "Running"}}, "status")
+    (sent,) = api.requests
+    assert (sent.method, sent.raw_path) == ("PATCH", f"{RUN_PATH}/status")
+    assert sent.body == [
+        {"op": "replace", "path": "/metadata/resourceVersion", "value": "7"},
+        {"op": "add", "path": "/status", "value": {"phase": "Running"}},
+    ]
 
 
 async def test_a_deletion_carries_its_preconditions(api):
@@ -94,7 +105,7 @@ async def test_a_name_stays_one_part_of_the_path(api):
 async def test_a_failure_is_raised_and_only_a_hiccup_is_retried(api, status, body, kind, tries):
     api.answers = [(status, body)]
     with pytest.raises(ApiError, match=r"^why$") as raised:
-        await api.client.replace(RUNS, OBJECT, "status")
+        await api.client.replace(RUNS, OBJECT)
     assert (raised.type, raised.value.status, len(api.requests)) == (kind, status, tries)
 
 

@@ -21,7 +21,7 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [tenure.dev]
     resources: [agentruns/status, agenttemplates/status, agentpolicies/status]
-    verbs: [update]
+    verbs: [patch]
   - apiGroups: [""]
     resources: [pods, persistentvolumeclaims]
     verbs: [get, list, watch, create, patch, delete]

@@ -18,7 +18,9 @@ class Identity:
     def stamped_on(cls, raw: Json, annotation: str = names.CREATED_BY_ANNOTATION) -> Self | None:
         annotations = raw["metadata"].get("annotations", {})
         user = annotations.get(annotation, "")[:MAX_USER_LENGTH]
-        return cls(user, tuple(annotations.get(names.GROUPS_ANNOTATION, "").splitlines())) if user else None
+        # Not splitlines, which knows more line ends than the admission policy that has checked these.
+        groups = filter(None, annotations.get(names.GROUPS_ANNOTATION, "").split("\n"))
+        return cls(user, tuple(groups)) if user else None
 
     def as_annotations(self, annotation: str = names.CREATED_BY_ANNOTATION) -> dict[str, str]:
         """One group a line, since a group's name can hold commas."""

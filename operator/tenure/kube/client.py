@@ -131,7 +131,14 @@ class Client:
 
     async def replace(self, resource: Resource, body: Json, subresource: str = "") -> Json:
         path = resource.path(body["metadata"]["namespace"], body["metadata"]["name"], subresource)
-        return await self._request("PUT", path, body=body)
+        if subresource != "status":
+            return await self._request("PUT", path, body=body)
+        # A PUT without the labels and annotations would end their ownership by whoever applied them.
+        steps = [
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": body["metadata"]["resourceVersion"]},
+            {"op": "add", "path": "/status", "value": body["status"]},
+        ]
+        return await self._request("PATCH", path, {}, steps, "application/json-patch+json")
 
     async def apply(self, resource: Resource, body: Json) -> Json:
         path = resource.path(body["metadata"]["namespace"], body["metadata"]["name"])
@@ -169,7 +176,7 @@ class Client:
         method: str,
         path: str,
         query: Mapping[str, str] | None = None,
-        body: Json | None = None,
+        body: Json | list[Json] | None = None,
         content_type: str = "application/json",
     ) -> Json:
         async with self._exchange(method, path, query, body, content_type) as answer:
@@ -185,7 +192,7 @@ class Client:
         method: str,
         path: str,
         query: Mapping[str, str] | None = None,
-        body: Json | None = None,
+        body: Json | list[Json] | None = None,
         content_type: str = "application/json",
         timeout: float = _TIMEOUT_SECONDS,  # noqa: ASYNC109 - the HTTP client's own
     ) -> AsyncIterator[aiohttp.StreamReader]:
