@@ -483,6 +483,16 @@ spec:
                     minimum: 0
                     type: integer
                     description: How many runs may be at work at once. The others wait in line, and paused runs do not count.
+                  treeDepth:
+                    maximum: 8
+                    minimum: 1
+                    type: integer
+                    description: How many levels a tree of runs may have. At 1, no run may start children.
+                  treeSize:
+                    maximum: 100000
+                    minimum: 1
+                    type: integer
+                    description: How many runs a tree may have had in all, its root included.
                   network:
                     type: string
                     description: Every run gets this mode, and may allow nothing beyond the policies' defaults.network.allow.
@@ -527,6 +537,7 @@ spec:
                   default:
                     enum:
                     - Allow
+                    - RequireApproval
                     - Deny
                     - Abort
                     type: string
@@ -536,7 +547,7 @@ spec:
                     items:
                       properties:
                         name:
-                          description: The tool's name, in which * stands for anything. Deny and Abort rules ignore case.
+                          description: The tool's name, in which * stands for anything. All but Allow rules ignore case.
                           maxLength: 256
                           minLength: 1
                           type: string
@@ -561,10 +572,12 @@ spec:
                         action:
                           enum:
                           - Allow
+                          - RequireApproval
                           - Deny
                           - Abort
                           type: string
-                          description: Deny tells the agent why. Abort ends the run.
+                          description: RequireApproval holds the call for a person. Deny tells the agent why. Abort ends the
+                            run.
                       required:
                       - name
                       - action
@@ -573,6 +586,51 @@ spec:
                     type: array
                 type: object
                 description: Rules that apply beside each run's own. The strictest verdict counts.
+              approval:
+                properties:
+                  approvers:
+                    items:
+                      properties:
+                        user:
+                          maxLength: 317
+                          type: string
+                          description: A user's name, as the API server knows it.
+                        group:
+                          maxLength: 317
+                          type: string
+                          description: A group's.
+                      type: object
+                      x-kubernetes-validations:
+                      - message: needs exactly one of user, group
+                        rule: '[has(self.user), has(self.group)].exists_one(set, set)'
+                    maxItems: 32
+                    minItems: 1
+                    type: array
+                    description: Who may decide. They also need the RBAC verb approve. Unset means anyone who has that.
+                  allowSelf:
+                    description: 'Let the run''s creator decide. Default: false.'
+                    type: boolean
+                  timeout:
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1s to 365d, written like 400ms, 90s, 1h30m or 14d; a bare integer is
+                        seconds
+                      rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                        && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                        ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                        ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''1000ms'') && t <= timestamp(0)
+                        + duration(''31536000000ms''))'
+                    description: After this long without a decision, the request is denied. Unset means that only timeouts.wait
+                      applies.
+                  onDeny:
+                    enum:
+                    - Continue
+                    - Abort
+                    type: string
+                    description: 'Tell the agent and go on, or end the run. Default: Continue.'
+                type: object
+                description: Terms that apply beside each run's own. An approver must satisfy all.
               budgets:
                 description: Budgets that runs share.
                 items:

@@ -45,6 +45,8 @@ channels: []
 gateway:
   # Keep prompts, answers and tool calls in the journal, for all who may read the namespace's runs.
   storeContent: false
+  # Where outside senders reach /v1/callbacks/ of the Service tenure-gateway. Empty means the Service itself.
+  callbackUrl: ""
   # These three are for each run.
   maxRequestSize: 32Mi
   requestsPerSecond: 100

@@ -26,6 +26,7 @@ _GROUPS = {
     "agentruns": "apis/tenure.dev/v1alpha1",
     "agenttemplates": "apis/tenure.dev/v1alpha1",
     "agentpolicies": "apis/tenure.dev/v1alpha1",
+    "agentsignals": "apis/tenure.dev/v1alpha1",
     "journaltickets": "apis/tenure.dev/v1alpha1",
     "lockledgers": "apis/tenure.dev/v1alpha1",
     "deployments": "apis/apps/v1",

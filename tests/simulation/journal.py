@@ -16,7 +16,8 @@ class Journal:
         self.world = world
         self.outages = 0
         self.troubled_at = float("-inf")  # when a call last failed or was slow
-        self.accounts, self.outbox, self.spending = Accounts(self), None, None
+        self.accounts = Accounts(self)
+        self.books = self.outbox = self.spending = None
         self.chains, self.drafts, self.heads, self.blobs = {}, {}, {}, set()
 
     async def append(self, run, drafts, *, after=None):

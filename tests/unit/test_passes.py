@@ -46,7 +46,7 @@ class ScriptedApi:
 class DownJournal:
     """It never answers."""
 
-    accounts = outbox = spending = property(lambda self: self)
+    accounts = books = outbox = spending = property(lambda self: self)
 
     def __getattr__(self, call):
         return lambda *arguments, **options: asyncio.Event().wait()

@@ -524,6 +524,13 @@ spec:
                 description: Try again after certain ends, with what is left of the lease. Unset means never.
               resume:
                 properties:
+                  mode:
+                    enum:
+                    - Restart
+                    - Replay
+                    type: string
+                    description: 'With Replay, model and tool calls that an earlier attempt made are answered from the journal,
+                      at no cost. Default: Restart.'
                   command:
                     items:
                       maxLength: 65536
@@ -574,7 +581,7 @@ spec:
                         + duration(''31536000000ms''))'
                 type: object
                 description: A claim that keeps /workspace and $HOME across attempts. Artifacts, all hooks but cleanup, and
-                  a budget that pauses imply one.
+                  a budget, stage, rule or child that can pause the run imply one.
               locks:
                 items:
                   properties:
@@ -1364,6 +1371,7 @@ spec:
                   default:
                     enum:
                     - Allow
+                    - RequireApproval
                     - Deny
                     - Abort
                     type: string
@@ -1373,7 +1381,7 @@ spec:
                     items:
                       properties:
                         name:
-                          description: The tool's name, in which * stands for anything. Deny and Abort rules ignore case.
+                          description: The tool's name, in which * stands for anything. All but Allow rules ignore case.
                           maxLength: 256
                           minLength: 1
                           type: string
@@ -1398,10 +1406,12 @@ spec:
                         action:
                           enum:
                           - Allow
+                          - RequireApproval
                           - Deny
                           - Abort
                           type: string
-                          description: Deny tells the agent why. Abort ends the run.
+                          description: RequireApproval holds the call for a person. Deny tells the agent why. Abort ends the
+                            run.
                       required:
                       - name
                       - action
@@ -1425,6 +1435,107 @@ spec:
                     description: End the run at this many identical errors in a row. Unset means never.
                 type: object
                 description: When to end a run that goes round in circles.
+              stages:
+                items:
+                  properties:
+                    name:
+                      description: The agent enters it by this name.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    tools:
+                      items:
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      maxItems: 64
+                      type: array
+                      description: The only tools that may be called in it, by name, in which * stands for anything. Unset
+                        means all.
+                    requireApproval:
+                      description: 'It is entered only once its plan is approved. For the first stage, that is before any
+                        pod starts. Default: false.'
+                      type: boolean
+                  required:
+                  - name
+                  type: object
+                maxItems: 32
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+                description: Steps that the agent enters in order, each with its own tools. It starts in the first.
+              approval:
+                properties:
+                  approvers:
+                    items:
+                      properties:
+                        user:
+                          maxLength: 317
+                          type: string
+                          description: A user's name, as the API server knows it.
+                        group:
+                          maxLength: 317
+                          type: string
+                          description: A group's.
+                      type: object
+                      x-kubernetes-validations:
+                      - message: needs exactly one of user, group
+                        rule: '[has(self.user), has(self.group)].exists_one(set, set)'
+                    maxItems: 32
+                    minItems: 1
+                    type: array
+                    description: Who may decide. They also need the RBAC verb approve. Unset means anyone who has that.
+                  allowSelf:
+                    description: 'Let the run''s creator decide. Default: false.'
+                    type: boolean
+                  timeout:
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1s to 365d, written like 400ms, 90s, 1h30m or 14d; a bare integer is
+                        seconds
+                      rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                        && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                        ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                        ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''1000ms'') && t <= timestamp(0)
+                        + duration(''31536000000ms''))'
+                    description: After this long without a decision, the request is denied. Unset means that only timeouts.wait
+                      applies.
+                  onDeny:
+                    enum:
+                    - Continue
+                    - Abort
+                    type: string
+                    description: 'Tell the agent and go on, or end the run. Default: Continue.'
+                type: object
+                description: Who decides on the run's requests for approval, and what follows a denial.
+              children:
+                properties:
+                  templates:
+                    description: The AgentTemplates that the agent may start children from.
+                    items:
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    maxItems: 32
+                    minItems: 1
+                    type: array
+                  max:
+                    description: 'How many it may start in all. Default: 20.'
+                    maximum: 1000
+                    minimum: 1
+                    type: integer
+                  maxConcurrent:
+                    description: 'How many may be under way at once. The others wait their turn. Default: 4.'
+                    maximum: 100
+                    minimum: 1
+                    type: integer
+                required:
+                - templates
+                type: object
+                description: The runs that the agent may start. Unset means none.
               notify:
                 items:
                   maxLength: 63
@@ -1432,7 +1543,8 @@ spec:
                   type: string
                 maxItems: 16
                 type: array
-                description: Channels, named in the chart's values, to tell of budget alerts, pauses, violations and the end.
+                description: Channels, named in the chart's values, to tell of budget alerts, pauses, approvals, violations
+                  and the end.
               network:
                 properties:
                   mode:
@@ -2923,6 +3035,15 @@ spec:
             - fieldPath: .stuck
               message: cannot change after creation; make a new run
               rule: 'has(self.stuck) ? has(oldSelf.stuck) && self.stuck == oldSelf.stuck : !has(oldSelf.stuck)'
+            - fieldPath: .stages
+              message: cannot change after creation; make a new run
+              rule: 'has(self.stages) ? has(oldSelf.stages) && self.stages == oldSelf.stages : !has(oldSelf.stages)'
+            - fieldPath: .approval
+              message: cannot change after creation; make a new run
+              rule: 'has(self.approval) ? has(oldSelf.approval) && self.approval == oldSelf.approval : !has(oldSelf.approval)'
+            - fieldPath: .children
+              message: cannot change after creation; make a new run
+              rule: 'has(self.children) ? has(oldSelf.children) && self.children == oldSelf.children : !has(oldSelf.children)'
             - fieldPath: .notify
               message: cannot change after creation; make a new run
               rule: 'has(self.notify) ? has(oldSelf.notify) && self.notify == oldSelf.notify : !has(oldSelf.notify)'
@@ -2976,6 +3097,11 @@ spec:
                 - Verifying
                 - Requested
                 - Backoff
+                - WaitingForApproval
+                - WaitingForEvent
+                - WaitingForChild
+                - Sleeping
+                - RateLimited
                 - Completed
                 - LeaseExpired
                 - AttemptTimeout
@@ -2987,6 +3113,8 @@ spec:
                 - BudgetExceeded
                 - PolicyViolation
                 - StuckLoop
+                - ApprovalDenied
+                - ParentEnded
                 - Error
                 - OOMKilled
                 - StartError
@@ -3089,6 +3217,81 @@ spec:
                 type: object
                 description: What has been spent through the gateway. While the agent works, it lags the journal by a few
                   seconds.
+              stage:
+                maxLength: 317
+                type: string
+                description: The stage that the run is in.
+              checkpoint:
+                maxLength: 317
+                type: string
+                description: The name of the last checkpoint that the agent saved.
+              result:
+                description: What the agent has set as its result.
+                x-kubernetes-preserve-unknown-fields: true
+              ancestors:
+                items:
+                  properties:
+                    name:
+                      description: Its name, in this namespace.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    uid:
+                      description: Its UID.
+                      maxLength: 317
+                      type: string
+                    budget:
+                      properties:
+                        turns:
+                          maximum: 1000000000
+                          minimum: 0
+                          type: integer
+                          description: The most model calls. Unset means no such cap.
+                        tokens:
+                          maximum: 1000000000000000
+                          minimum: 0
+                          type: integer
+                          description: The most tokens, input and output together. Unset means no such cap.
+                        costUSD:
+                          maximum: 1000000
+                          minimum: 0
+                          type: number
+                          description: The most US dollars. Unset means no such cap.
+                        alertAtPercent:
+                          description: 'The share of any cap at which an alert is raised. Default: 80.'
+                          maximum: 100
+                          minimum: 1
+                          type: integer
+                        throttle:
+                          properties:
+                            atPercent:
+                              description: 'The share of any cap from which calls are slowed down. Default: 90.'
+                              maximum: 100
+                              minimum: 1
+                              type: integer
+                            callsPerMinute:
+                              description: 'The pace from then on. A call waits for its turn, on the lease. Default: 6.'
+                              maximum: 60000
+                              minimum: 1
+                              type: integer
+                          type: object
+                          description: Slow each agent down near a cap. Unset means never.
+                        onExceed:
+                          enum:
+                          - Pause
+                          - Abort
+                          type: string
+                          description: 'What follows when a call does not fit. A paused run goes on by itself once the cap
+                            is raised or removed. Default: Pause.'
+                      type: object
+                      description: Its budget, against which this run's calls count too.
+                  required:
+                  - name
+                  - uid
+                  type: object
+                maxItems: 8
+                type: array
+                description: 'For a child: the root of its tree first, and its parent last.'
               unmetered:
                 items:
                   enum:
@@ -3117,6 +3320,11 @@ spec:
                     - Verifying
                     - Requested
                     - Backoff
+                    - WaitingForApproval
+                    - WaitingForEvent
+                    - WaitingForChild
+                    - Sleeping
+                    - RateLimited
                     - Completed
                     - LeaseExpired
                     - AttemptTimeout
@@ -3128,6 +3336,8 @@ spec:
                     - BudgetExceeded
                     - PolicyViolation
                     - StuckLoop
+                    - ApprovalDenied
+                    - ParentEnded
                     - Error
                     - OOMKilled
                     - StartError
@@ -3169,6 +3379,11 @@ spec:
                       - Slot
                       - Template
                       - Budget
+                      - Approval
+                      - Event
+                      - Child
+                      - Sleep
+                      - RateLimit
                       type: string
                     key:
                       description: Its name.
@@ -3178,6 +3393,18 @@ spec:
                       description: What stands in the way, in words.
                       maxLength: 1024
                       type: string
+                    until:
+                      format: date-time
+                      type: string
+                      description: When it ends by itself.
+                    detail:
+                      maxLength: 4000
+                      type: string
+                      description: The call or plan that needs approval, as JSON. Anything longer is cut here.
+                    sha256:
+                      maxLength: 317
+                      type: string
+                      description: Of the whole call or plan, which the journal has.
                   required:
                   - kind
                   - key
@@ -3313,6 +3540,11 @@ spec:
                           - Verifying
                           - Requested
                           - Backoff
+                          - WaitingForApproval
+                          - WaitingForEvent
+                          - WaitingForChild
+                          - Sleeping
+                          - RateLimited
                           - Completed
                           - LeaseExpired
                           - AttemptTimeout
@@ -3324,6 +3556,8 @@ spec:
                           - BudgetExceeded
                           - PolicyViolation
                           - StuckLoop
+                          - ApprovalDenied
+                          - ParentEnded
                           - Error
                           - OOMKilled
                           - StartError
@@ -3372,6 +3606,11 @@ spec:
                       - Verifying
                       - Requested
                       - Backoff
+                      - WaitingForApproval
+                      - WaitingForEvent
+                      - WaitingForChild
+                      - Sleeping
+                      - RateLimited
                       - Completed
                       - LeaseExpired
                       - AttemptTimeout
@@ -3383,6 +3622,8 @@ spec:
                       - BudgetExceeded
                       - PolicyViolation
                       - StuckLoop
+                      - ApprovalDenied
+                      - ParentEnded
                       - Error
                       - OOMKilled
                       - StartError
@@ -3492,6 +3733,11 @@ spec:
                               - Verifying
                               - Requested
                               - Backoff
+                              - WaitingForApproval
+                              - WaitingForEvent
+                              - WaitingForChild
+                              - Sleeping
+                              - RateLimited
                               - Completed
                               - LeaseExpired
                               - AttemptTimeout
@@ -3503,6 +3749,8 @@ spec:
                               - BudgetExceeded
                               - PolicyViolation
                               - StuckLoop
+                              - ApprovalDenied
+                              - ParentEnded
                               - Error
                               - OOMKilled
                               - StartError
@@ -3551,6 +3799,11 @@ spec:
                           - Verifying
                           - Requested
                           - Backoff
+                          - WaitingForApproval
+                          - WaitingForEvent
+                          - WaitingForChild
+                          - Sleeping
+                          - RateLimited
                           - Completed
                           - LeaseExpired
                           - AttemptTimeout
@@ -3562,6 +3815,8 @@ spec:
                           - BudgetExceeded
                           - PolicyViolation
                           - StuckLoop
+                          - ApprovalDenied
+                          - ParentEnded
                           - Error
                           - OOMKilled
                           - StartError
@@ -3659,6 +3914,13 @@ spec:
                           - POD_DELETED
                           - EFFECT_REQUESTED
                           - EFFECT_RESOLVED
+                          - APPROVAL_NEEDED
+                          - WENT_DORMANT
+                          - CHECKPOINT_SAVED
+                          - STAGE_ENTERED
+                          - RESULT_SET
+                          - REPLAY_STARTED
+                          - REPLAY_DIVERGED
                           - TOOL_DENIED
                           - POLICY_VIOLATED
                           - LOOP_DETECTED

@@ -495,6 +495,13 @@ spec:
                     description: Try again after certain ends, with what is left of the lease. Unset means never.
                   resume:
                     properties:
+                      mode:
+                        enum:
+                        - Restart
+                        - Replay
+                        type: string
+                        description: 'With Replay, model and tool calls that an earlier attempt made are answered from the
+                          journal, at no cost. Default: Restart.'
                       command:
                         items:
                           maxLength: 65536
@@ -545,7 +552,7 @@ spec:
                             + duration(''31536000000ms''))'
                     type: object
                     description: A claim that keeps /workspace and $HOME across attempts. Artifacts, all hooks but cleanup,
-                      and a budget that pauses imply one.
+                      and a budget, stage, rule or child that can pause the run imply one.
                   locks:
                     items:
                       properties:
@@ -1336,6 +1343,7 @@ spec:
                       default:
                         enum:
                         - Allow
+                        - RequireApproval
                         - Deny
                         - Abort
                         type: string
@@ -1345,7 +1353,7 @@ spec:
                         items:
                           properties:
                             name:
-                              description: The tool's name, in which * stands for anything. Deny and Abort rules ignore case.
+                              description: The tool's name, in which * stands for anything. All but Allow rules ignore case.
                               maxLength: 256
                               minLength: 1
                               type: string
@@ -1371,10 +1379,12 @@ spec:
                             action:
                               enum:
                               - Allow
+                              - RequireApproval
                               - Deny
                               - Abort
                               type: string
-                              description: Deny tells the agent why. Abort ends the run.
+                              description: RequireApproval holds the call for a person. Deny tells the agent why. Abort ends
+                                the run.
                           required:
                           - name
                           - action
@@ -1398,6 +1408,107 @@ spec:
                         description: End the run at this many identical errors in a row. Unset means never.
                     type: object
                     description: When to end a run that goes round in circles.
+                  stages:
+                    items:
+                      properties:
+                        name:
+                          description: The agent enters it by this name.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        tools:
+                          items:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxItems: 64
+                          type: array
+                          description: The only tools that may be called in it, by name, in which * stands for anything. Unset
+                            means all.
+                        requireApproval:
+                          description: 'It is entered only once its plan is approved. For the first stage, that is before
+                            any pod starts. Default: false.'
+                          type: boolean
+                      required:
+                      - name
+                      type: object
+                    maxItems: 32
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                    description: Steps that the agent enters in order, each with its own tools. It starts in the first.
+                  approval:
+                    properties:
+                      approvers:
+                        items:
+                          properties:
+                            user:
+                              maxLength: 317
+                              type: string
+                              description: A user's name, as the API server knows it.
+                            group:
+                              maxLength: 317
+                              type: string
+                              description: A group's.
+                          type: object
+                          x-kubernetes-validations:
+                          - message: needs exactly one of user, group
+                            rule: '[has(self.user), has(self.group)].exists_one(set, set)'
+                        maxItems: 32
+                        minItems: 1
+                        type: array
+                        description: Who may decide. They also need the RBAC verb approve. Unset means anyone who has that.
+                      allowSelf:
+                        description: 'Let the run''s creator decide. Default: false.'
+                        type: boolean
+                      timeout:
+                        maxLength: 32
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a duration from 1s to 365d, written like 400ms, 90s, 1h30m or 14d; a bare integer
+                            is seconds
+                          rule: '(type(self) == int || self != '''' && self.matches(''^([0-9]+|([0-9]+d)?([0-9]*[.]?[0-9]+([hms]|[munµ]s))*)$''))
+                            && [type(self) == int || self.matches(''^[0-9]+$'') ? timestamp(int(self)) : !self.contains(''d'')
+                            ? timestamp(0) + duration(self) : timestamp(int(self.split(''d'')[0]) * 86400) + duration(self.endsWith(''d'')
+                            ? ''0s'' : self.split(''d'')[1])].all(t, t >= timestamp(0) + duration(''1000ms'') && t <= timestamp(0)
+                            + duration(''31536000000ms''))'
+                        description: After this long without a decision, the request is denied. Unset means that only timeouts.wait
+                          applies.
+                      onDeny:
+                        enum:
+                        - Continue
+                        - Abort
+                        type: string
+                        description: 'Tell the agent and go on, or end the run. Default: Continue.'
+                    type: object
+                    description: Who decides on the run's requests for approval, and what follows a denial.
+                  children:
+                    properties:
+                      templates:
+                        description: The AgentTemplates that the agent may start children from.
+                        items:
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        maxItems: 32
+                        minItems: 1
+                        type: array
+                      max:
+                        description: 'How many it may start in all. Default: 20.'
+                        maximum: 1000
+                        minimum: 1
+                        type: integer
+                      maxConcurrent:
+                        description: 'How many may be under way at once. The others wait their turn. Default: 4.'
+                        maximum: 100
+                        minimum: 1
+                        type: integer
+                    required:
+                    - templates
+                    type: object
+                    description: The runs that the agent may start. Unset means none.
                   notify:
                     items:
                       maxLength: 63
@@ -1405,8 +1516,8 @@ spec:
                       type: string
                     maxItems: 16
                     type: array
-                    description: Channels, named in the chart's values, to tell of budget alerts, pauses, violations and the
-                      end.
+                    description: Channels, named in the chart's values, to tell of budget alerts, pauses, approvals, violations
+                      and the end.
                   network:
                     properties:
                       mode:

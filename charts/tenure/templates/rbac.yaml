@@ -12,15 +12,20 @@ metadata:
   name: {{ include "tenure.name" . }}-runs
   labels: {{- include "tenure.labels" . | nindent 4 }}
 rules:
-  # create is for schedules, patch for the finalizer and for cancelling, delete for ttlAfterFinished and historyLimit.
+  # create is for schedules and children,
+  # patch for the finalizer and for cancelling, delete for ttlAfterFinished and historyLimit.
   - apiGroups: [tenure.dev]
     resources: [agentruns]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [tenure.dev]
     resources: [agenttemplates, agentpolicies]
     verbs: [get, list, watch]
+  # A signal goes with its run.
   - apiGroups: [tenure.dev]
-    resources: [agentruns/status, agenttemplates/status, agentpolicies/status]
+    resources: [agentsignals]
+    verbs: [list, watch, delete]
+  - apiGroups: [tenure.dev]
+    resources: [agentruns/status, agenttemplates/status, agentpolicies/status, agentsignals/status]
     verbs: [patch]
   - apiGroups: [""]
     resources: [pods, persistentvolumeclaims]

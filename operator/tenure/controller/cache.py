@@ -220,7 +220,11 @@ class Cache:
     def _run_changed(self, run: Run) -> None:
         namespace = run.meta.namespace
         self._queue(run.ref)
-        over = run.status.finished or self.runs.get(run.meta.uid) is None
+        self._tell_family(run)
+        gone, signals = self.runs.get(run.meta.uid) is None, SignalsKey(namespace, run.meta.name)
+        if any(gone or each.status.reason is None for each in self.signals.group(signals.group)):
+            self._queue(signals)
+        over = run.status.finished or gone
         if over and run.template and time_in_name(run.template, run.meta.name):
             self._queue(TemplateKey(namespace, run.template))
         limited = any(policy.spec.limits.concurrent_runs is not None for policy in self.policies.group(namespace))

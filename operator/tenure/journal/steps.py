@@ -108,7 +108,7 @@ def request_approval(book: Book, request: ApprovalRequest, plan: bytes, terms: A
 
 
 def pass_gate(book: Book, stage: str, plan: bytes, terms: ApprovalTerms, *, first: bool = False) -> Effect:
-    """A model seldom writes the same plan twice, so a request that stands is kept. After a denial a new plan may come."""
+    """A model seldom writes the same plan twice, so a request that stands is kept. After a denial, another may come."""
     digest = f"stage/{stage}"
     for effect in book.select("digest = ? ORDER BY number DESC", digest):
         if effect.ending in (None, Ending.APPROVED) or first:

@@ -71,7 +71,7 @@ def new_approvals(before: RunStatus, after: RunStatus) -> Iterator[Wait]:
 
 
 def _approvals(status: RunStatus) -> dict[str, Wait]:
-    return {wait.key: wait for wait in status.waiting_for or () if wait.kind == Kind.APPROVAL}
+    return {wait.key: wait for wait in status.waiting_for or () if wait.kind == "Approval"}
 
 
 def _shown(status: RunStatus, waits: list[Wait]) -> tuple[Wait, ...] | None:
