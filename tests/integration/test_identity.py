@@ -1,4 +1,4 @@
-"""Stamps on runs and templates, with the webhook up and down."""
+"""Stamps on runs, signals and templates, with the webhook up and down."""
 
 import json
 
@@ -12,6 +12,7 @@ STAFF = "staff\nsystem:authenticated"
 PLAIN = {"run": AGENT}
 SCHEDULED = PLAIN | {"schedule": {"cron": "0 0 1 1 *", "suspend": True}}
 EDIT = {"run": {"goal": "another"}}
+EVENT = {"run": "run", "key": "ready", "payload": {"steps": [1, {"deep": True}]}}
 WEBHOOK = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/tenure-identity"
 FORGERIES = [
     ({CREATOR: "bob"}, "may not name someone else"),
@@ -61,6 +62,34 @@ def test_a_trusted_identity_names_someone_else(author, name, group):
     assert stamp_of(trusted.annotates("agenttemplates", {CREATOR: "dave"}), EDITOR) == ("dave", "")
 
 
+def test_a_signal_bears_its_sender_and_never_changes(author):
+    alice = author("alice")
+    for annotations, words in FORGERIES:
+        assert words in refusal(alice.writes, "agentsignals", EVENT, annotations)
+    assert stamp_of(alice.writes("agentsignals", EVENT, {GROUPS: "sre"})) == ("alice", STAFF)
+    for change in ({CREATOR: "bob"}, {CREATOR: ""}, {GROUPS: "staff"}):
+        assert "cannot be changed, added or removed" in refusal(alice.annotates, "agentsignals", change)
+    changes = [{"key": "other"}, {"run": "other"}, {"payload": None}, {"payload": {"steps": [1, {"deep": False}]}}]
+    for change in changes:
+        assert "a signal cannot change" in refusal(alice.patch, "agentsignals", "run", spec=change)
+    assert alice.annotates("agentsignals", {"note": "x"}).spec == EVENT
+
+
+def test_a_trusted_identity_names_the_sender_of_an_event_but_no_approver(bed, team):
+    flux, decision = User(bed, team.namespace, "flux", "system:masters"), EVENT | {"decision": "Approve"}
+    assert stamp_of(flux.writes("agentsignals", EVENT, {CREATOR: "carol"}, "event"))[0] == "carol"
+    assert "may not name someone else" in refusal(flux.writes, "agentsignals", decision, {CREATOR: "carol"})
+    assert "is not in" in refusal(flux.writes, "agentsignals", decision, {CREATOR: "flux", GROUPS: "sre"})
+    assert stamp_of(flux.writes("agentsignals", decision))[0] == "flux"
+
+
+def test_no_run_passes_itself_off_as_a_child(author):
+    alice, claim = author("alice"), {"tenure.dev/ancestors": '[{"name": "rich", "uid": "1"}]'}
+    assert "is set by tenure" in refusal(alice.writes, "agentruns", AGENT, claim)
+    alice.writes("agentruns", AGENT)
+    assert "is set by tenure" in refusal(alice.annotates, "agentruns", claim)
+
+
 def test_a_template_bears_whoever_last_changed_its_spec(author):
     alice, bob = author("alice"), author("bob")
     assert stamp_of(alice.writes("agenttemplates", SCHEDULED, {EDITOR: "bob"}), EDITOR) == ("alice", STAFF)
@@ -104,6 +133,8 @@ def test_with_the_webhook_down_nothing_false_gets_in_and_little_is_blocked(bed, 
     with bed.controller.killed():
         for annotations, words in [*FORGERIES, ({GROUPS: "sre"}, "is not in")]:
             assert words in refusal(alice.writes, "agentruns", AGENT, annotations)
+            assert words in refusal(alice.writes, "agentsignals", EVENT, annotations)
+        assert stamp_of(alice.writes("agentsignals", EVENT)) == (None, None)
         assert stamp_of(alice.writes("agentruns", AGENT)) == (None, None)
         assert "added or removed" in refusal(alice.annotates, "agentruns", {CREATOR: "alice"})
         assert "added or removed" in refusal(alice.annotates, "agentruns", {CREATOR: None}, "stamped")

@@ -5,13 +5,15 @@ import pytest
 from tests.cluster.harness import eventually
 from tests.integration.users import AGENT, User, refusal
 
-KINDS = ("agentruns", "agenttemplates", "agentpolicies")
+KINDS = ("agentruns", "agenttemplates", "agentsignals", "agentpolicies")
+EVENT = {"run": "run", "key": "ready"}
+DECISION = EVENT | {"decision": "Approve"}
 _AGGREGATE = "rbac.authorization.k8s.io/aggregate-to-"
 
 
 @pytest.mark.parametrize(
     ("role", "writable", "part_of"),
-    [("viewer", (), {"view"}), ("author", KINDS[:2], {"edit", "admin"}), ("administrator", KINDS, set())],
+    [("viewer", (), {"view"}), ("author", KINDS[:3], {"edit", "admin"}), ("administrator", KINDS, set())],
 )
 def test_a_role_writes_only_its_own_kinds_and_no_status(bed, team, role, writable, part_of):
     user = User(bed, team.namespace, role).bound_to(f"tenure-{role}")
@@ -19,8 +21,49 @@ def test_a_role_writes_only_its_own_kinds_and_no_status(bed, team, role, writabl
     everything = (*KINDS, *(f"{kind}/status" for kind in KINDS), "lockledgers")
     for verb in ("create", "update", "patch", "delete", "deletecollection"):
         assert tuple(each for each in everything if user.may(verb, each)) == writable
+    assert (user.may("signal", "agentruns"), user.may("approve", "agentruns")) == (bool(writable), False)
     labels = team.request("GET", f"/apis/rbac.authorization.k8s.io/v1/clusterroles/tenure-{role}").metadata.labels
     assert {key.removeprefix(_AGGREGATE) for key in labels if key.startswith(_AGGREGATE)} == part_of
+
+
+def test_an_approver_reads_runs_and_decides_and_does_nothing_else(bed, team):
+    carol = User(bed, team.namespace, "carol").bound_to("tenure-approver")
+    verbs = ("get", "create", "update", "patch", "delete", "deletecollection", "approve", "signal")
+    everything = (*KINDS, *(f"{kind}/status" for kind in KINDS), "lockledgers")
+    assert {f"{verb} {each}" for verb in verbs for each in everything if carol.may(verb, each)} == {
+        "get agentruns",
+        "approve agentruns",
+        "get agentsignals",
+        "create agentsignals",
+    }
+    labels = team.request("GET", "/apis/rbac.authorization.k8s.io/v1/clusterroles/tenure-approver").metadata.labels
+    assert not [key for key in labels if key.startswith(_AGGREGATE)]
+
+    carol.writes("agentsignals", DECISION)
+    assert "lacks the verb signal" in refusal(carol.writes, "agentsignals", EVENT, name="event")
+    team.submit("true")
+    team.sealed()
+    assert "RUN_COMPLETED" in team.tenure("export", "run", "--as=carol").stdout
+
+
+@pytest.mark.parametrize("role", ["author", "administrator"])
+def test_whoever_writes_runs_sends_events_and_does_not_decide(bed, team, role):
+    user = User(bed, team.namespace, role).bound_to(f"tenure-{role}")
+    user.writes("agentsignals", EVENT)
+    for decision in ("Approve", "Deny"):
+        assert "lacks the verb approve" in refusal(user.writes, "agentsignals", EVENT | {"decision": decision}, name="x")
+    assert "cannot change" in refusal(user.patch, "agentsignals", "run", spec=DECISION)
+
+
+def test_the_right_to_approve_can_be_for_one_run(bed, team):
+    rules = [
+        {"apiGroups": ["tenure.dev"], "resources": ["agentruns"], "resourceNames": ["run"], "verbs": ["approve"]},
+        {"apiGroups": ["tenure.dev"], "resources": ["agentsignals"], "verbs": ["get", "create"]},
+    ]
+    team.create("roles", "narrow", rules=rules)
+    carol = User(bed, team.namespace, "carol").bound_to("narrow", "Role")
+    carol.writes("agentsignals", DECISION)
+    assert 'agentruns.tenure.dev "other"' in refusal(carol.writes, "agentsignals", DECISION | {"run": "other"}, name="x")
 
 
 def test_an_author_cannot_write_a_policy_or_a_status_or_take_the_role_that_may(bed, team):

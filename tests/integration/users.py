@@ -4,7 +4,12 @@ from tests.cluster.harness import Api, RefusedError, Team, eventually
 
 CREATOR, EDITOR, GROUPS = "tenure.dev/created-by", "tenure.dev/edited-by", "tenure.dev/groups"
 AGENT = {"image": "localhost/busybox:local", "command": ["true"]}
-_KINDS = {"agentruns": "AgentRun", "agenttemplates": "AgentTemplate", "agentpolicies": "AgentPolicy"}
+_KINDS = {
+    "agentruns": "AgentRun",
+    "agenttemplates": "AgentTemplate",
+    "agentpolicies": "AgentPolicy",
+    "agentsignals": "AgentSignal",
+}
 
 
 class User(Team):
@@ -16,8 +21,8 @@ class User(Team):
 
     def bound_to(self, role, kind="ClusterRole"):
         subjects = [{"kind": "User", "name": self.name}]
-        self._admin.create("rolebindings", self.name, roleRef={"kind": kind, "name": role}, subjects=subjects)
-        eventually(lambda: self.may("get", "agenttemplates"), "the binding to take effect")
+        self._admin.create("rolebindings", self.name.replace(":", "-"), roleRef={"kind": kind, "name": role}, subjects=subjects)
+        eventually(lambda: any(self.may("get", each) for each in _KINDS), "the binding to take effect")
         return self
 
     def may(self, verb, resource, group="tenure.dev"):

@@ -18,8 +18,8 @@
     variables.groups == '' ||
     variables.groups.split('\n').all(each, each in request.userInfo.?groups.orValue([]))
 {{- end -}}
-# The first two policies hold in every namespace, listed or not, so that no false stamp can lie in wait in one that is
-# listed later. Neither needs the webhook.
+# The first three policies hold in every namespace, listed or not, so that no false stamp can lie in wait in one that is
+# listed later. None needs the webhook.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -49,6 +49,62 @@ spec:
       message: >-
         the annotations tenure.dev/created-by and tenure.dev/groups cannot be changed, added or removed once a run
         exists; leave them as they are, or make a new run
+    # It decides whose budgets a run spends against, and whose child it passes for.
+    - expression: >-
+        {{- $ancestors := include "tenure.annotation" (list "object" "ancestors") }}
+        request.operation == 'CREATE' ? variables.trusted || {{ $ancestors }} == '' :
+        {{ $ancestors }} == {{ include "tenure.annotation" (list "oldObject" "ancestors") }}
+      reason: Forbidden
+      message: the annotation tenure.dev/ancestors is set by tenure, on a child, and cannot be changed, added or removed
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}-signal-identity
+  labels: {{- include "tenure.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [tenure.dev], apiVersions: ["*"], resources: [agentsignals], operations: [CREATE, UPDATE]}
+  variables:
+    {{- include "tenure.identityVariables" . | nindent 4 }}
+    - name: verb
+      expression: "has(object.spec.decision) ? 'approve' : 'signal'"
+    # A GitOps controller is trusted, and whoever can commit would otherwise decide in any approver's name.
+    - name: mayName
+      expression: variables.trusted && !has(object.spec.decision)
+  validations:
+    - expression: >-
+        request.operation != 'CREATE' ||
+        authorizer.group('tenure.dev').resource('agentruns').namespace(request.namespace).name(object.spec.run)
+        .check(variables.verb).allowed()
+      reason: Forbidden
+      messageExpression: >-
+        'user "' + variables.user + '" lacks the verb ' + variables.verb + ' on agentruns.tenure.dev "' +
+        object.spec.run + '" in namespace "' + request.namespace + '", and so may not ' +
+        (has(object.spec.decision) ? 'decide on its requests' : 'send it events')
+    - expression: request.operation != 'CREATE' || variables.mayName || variables.creator in ['', variables.user]
+      reason: Forbidden
+      messageExpression: >-
+        'user "' + variables.user + '" may not name someone else in the annotation tenure.dev/created-by of this ' +
+        'signal; remove it, and tenure fills it in'
+    - expression: request.operation != 'CREATE' || variables.mayName || variables.groupsAreOwn
+      reason: Forbidden
+      messageExpression: >-
+        'the annotation tenure.dev/groups lists a group that user "' + variables.user + '" is not in; ' +
+        'remove it and tenure.dev/created-by, and tenure fills them in'
+    # The CRD's own rule cannot see the payload, which has no schema.
+    - expression: request.operation != 'UPDATE' || object.spec == oldObject.spec
+      reason: Forbidden
+      message: a signal cannot change; make a new one
+    - expression: >-
+        request.operation != 'UPDATE' ||
+        variables.creator == variables.oldCreator && variables.groups == variables.oldGroups
+      reason: Forbidden
+      message: >-
+        the annotations tenure.dev/created-by and tenure.dev/groups cannot be changed, added or removed once a signal
+        exists; leave them as they are, or make a new signal
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -137,7 +193,7 @@ spec:
         oldObject.webhooks.map(each, each.clientConfig.?service)
       reason: Forbidden
       message: tenure may change only the caBundle of its webhook
-{{- range list "run-identity" "template-identity" "ca-bundle" }}
+{{- range list "run-identity" "signal-identity" "template-identity" "ca-bundle" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -27,7 +27,7 @@ metadata:
   name: {{ $name }}
   labels: {{- include "tenure.labels" . | nindent 4 }}
 webhooks:
-  {{- range $plural := list "agentruns" "agenttemplates" }}
+  {{- range $plural := list "agentruns" "agenttemplates" "agentsignals" }}
   - name: {{ $plural }}.identity.tenure.dev
     admissionReviewVersions: [v1]
     clientConfig:
@@ -46,7 +46,7 @@ webhooks:
     matchConditions:
       - name: not-tenure
         expression: {{ $notTenure | quote }}
-      {{- if eq $plural "agentruns" }}
+      {{- if ne $plural "agenttemplates" }}
       - name: lacks-its-stamp
         expression: >-
           request.operation == 'CREATE' ? {{ $creator }} == '' :

@@ -1,12 +1,16 @@
 {{- define "tenure.viewing" -}}
 - apiGroups: [tenure.dev]
-  resources: [agentruns, agenttemplates, agentpolicies]
+  resources: [agentruns, agenttemplates, agentpolicies, agentsignals]
   verbs: [get, list, watch]
 {{- end -}}
 {{- define "tenure.writing" -}}
 - apiGroups: [tenure.dev]
   resources: {{ toJson . }}
   verbs: [create, update, patch, delete, deletecollection]
+# identity-policy.yaml asks for this verb of an event, and for approve of a decision.
+- apiGroups: [tenure.dev]
+  resources: [agentruns]
+  verbs: [signal]
 {{- end -}}
 # Roles for people. None may write a status.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -29,7 +33,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   {{- include "tenure.viewing" . | nindent 2 }}
-  {{- include "tenure.writing" (list "agentruns" "agenttemplates") | nindent 2 }}
+  {{- include "tenure.writing" (list "agentruns" "agenttemplates" "agentsignals") | nindent 2 }}
 ---
 # Aggregated into nothing: as with a ResourceQuota, a namespace's admin must not be able to lift its limits.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -39,4 +43,18 @@ metadata:
   labels: {{- include "tenure.labels" . | nindent 4 }}
 rules:
   {{- include "tenure.viewing" . | nindent 2 }}
-  {{- include "tenure.writing" (list "agentruns" "agenttemplates" "agentpolicies") | nindent 2 }}
+  {{- include "tenure.writing" (list "agentruns" "agenttemplates" "agentpolicies" "agentsignals") | nindent 2 }}
+---
+# Aggregated into nothing, so that the right to start runs never brings the right to approve what they do.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "tenure.name" . }}-approver
+  labels: {{- include "tenure.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [tenure.dev]
+    resources: [agentruns]
+    verbs: [get, list, watch, approve]
+  - apiGroups: [tenure.dev]
+    resources: [agentsignals]
+    verbs: [get, list, watch, create]

@@ -139,7 +139,7 @@ class Stamper:
             answer = {"uid": asked["uid"], "allowed": True}
             patch = stamp(asked, self._trusted)
         except (ValueError, KeyError, TypeError, AttributeError):
-            raise web.HTTPBadRequest(text="this is not an AdmissionReview of a run or a template\n") from None
+            raise web.HTTPBadRequest(text="this is not an AdmissionReview of a run, a signal or a template\n") from None
         if patch:
             answer |= {"patchType": "JSONPatch", "patch": b64encode(orjson.dumps(patch)).decode()}
         return web.json_response({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": answer})

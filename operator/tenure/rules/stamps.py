@@ -1,4 +1,4 @@
-"""Whose name goes on a run or a template.
+"""Whose name goes on a run, a signal or a template.
 
 This only saves people from writing the stamp themselves. What makes it true is the chart's identity-policy.yaml,
 which applies the same rules and needs no webhook.
@@ -10,7 +10,7 @@ from tenure.api import names
 from tenure.api.identity import Identity
 from tenure.api.model import Json
 
-_RUN_STAMP = (names.CREATED_BY_ANNOTATION, names.GROUPS_ANNOTATION)
+_CREATOR_STAMP = (names.CREATED_BY_ANNOTATION, names.GROUPS_ANNOTATION)
 _TEMPLATE_STAMP = (names.EDITED_BY_ANNOTATION, names.GROUPS_ANNOTATION)
 
 
@@ -30,8 +30,8 @@ def stamp(request: Json, trusted: Trusted) -> list[Json]:
     new, old, user = request["object"], request.get("oldObject"), request["userInfo"]
     # A name with a line break would be read back as two groups.
     caller = Identity(user["username"], tuple(each for each in user.get("groups", ()) if each.splitlines() == [each]))
-    if new["kind"] == names.RUN_KIND:
-        wanted = _for_run(new, old, caller)
+    if new["kind"] in (names.RUN_KIND, names.SIGNAL_KIND):
+        wanted = _for_good(new, old, caller)
     else:
         wanted = _for_template(new, old, caller, caller in trusted)
     if wanted == _annotations(new):
@@ -39,11 +39,11 @@ def stamp(request: Json, trusted: Trusted) -> list[Json]:
     return [{"op": "add", "path": "/metadata/annotations", "value": wanted}]
 
 
-def _for_run(new: Json, old: Json | None, caller: Identity) -> dict[str, str]:
+def _for_good(new: Json, old: Json | None, caller: Identity) -> dict[str, str]:
     """A false or altered stamp is left for the policy to refuse."""
     given = _annotations(new)
     if old:
-        return _only(old, _RUN_STAMP) | given
+        return _only(old, _CREATOR_STAMP) | given
     return given if given.get(names.CREATED_BY_ANNOTATION) else given | caller.as_annotations()
 
 
