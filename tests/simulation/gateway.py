@@ -5,15 +5,19 @@ from collections import defaultdict
 from copy import deepcopy
 from itertools import count
 
+from tenure.api.reasons import Reason
+from tenure.api.runtime import Kind
 from tenure.api.units import DAY
 from tenure.dialects.call import Usage
 from tenure.journal.accounts import Statement
 from tenure.journal.calls import Closing, Conduct, Objection, Opening, Outcome, close_call, open_call
+from tenure.journal.interface import Draft
 from tenure.lifecycle.snapshot import Run
 from tenure.rules.account import Account, Hold
 from tenure.rules.amounts import Rates
 from tenure.rules.budget import Demand
 from tenure.rules.stuck import Track
+from tenure.rules.waiting import Dormancy, Pending
 from tests.simulation.api import RUNS, uid_of
 
 _DEMAND = Demand(input_tokens=10, least_output=1, most_output=10, rates=Rates())
@@ -68,13 +72,29 @@ class Gateway:
                 return
             chain = journal.chains.get(process.run_uid)
             if chain and not chain.sealed_at and not journal.outages:
-                self._call(Run.of(raw))
+                (self._doze if world.chance(0.1) else self._call)(Run.of(raw), process.attempt)
             await world.sleep(0.05, 2)
 
-    def _call(self, run):
+    def _doze(self, run, attempt):
+        account, key = self.journal.accounts.by_uid[run.meta.uid], f"event-{next(self._ids)}"
+        if not account.stop_for(attempt):
+            account.pending[key] = Pending(Kind.EVENT, key, "Waiting.")
+            account.dormancy = Dormancy(attempt, (key,), False, Reason.WAITING_FOR_EVENT, "Waiting")
+            self.journal.accounts.book(run.ref, [Draft(key, self.world.now(), "WENT_DORMANT", "Waiting.")])
+            self.world.spawn(self._call_back(run.ref, key))
+
+    async def _call_back(self, run, key):
+        await self.world.sleep(0, self.world.choice([0.2, 30]))
+        if not self.journal.chains[run.uid].sealed_at:
+            del self.journal.accounts.by_uid[run.uid].pending[key]
+            self.journal.accounts.book(run, [Draft(f"{key}/resolved", self.world.now(), "EFFECT_RESOLVED", "Done.")])
+
+    def _call(self, run, attempt):
         world, accounts, settings = self.world, self.journal.accounts, run.status.resolved
         account, now, id = accounts.by_uid[run.meta.uid], world.now(), str(next(self._ids))
-        answer, drafts = open_call(account, Opening(id, "a model", {}, _DEMAND), run.controls.budget, now, now + DAY)
+        answer, drafts = open_call(
+            account, Opening(id, "a model", {}, _DEMAND, attempt=attempt), run.controls.budget, now, now + DAY
+        )
         if isinstance(answer, Hold):
             objections = [Objection("rm", "Forbidden.", aborts=True)] if settings.tools and world.chance(0.2) else []
             conduct = Conduct(objections, {Track.ANSWERS: world.choice("ab")}, settings.stuck)

@@ -8,12 +8,14 @@ from functools import cache
 
 import pytest
 
-from tenure.api.reasons import Cleanup, Reason
+from tenure.api.reasons import DORMANT, Cleanup, Reason
 from tests.simulation.driver import simulate
 
 DEFAULT_SEEDS = range(60)
 # No spec here is invalid, names a missing object or has a command that cannot be run, and no journal is wiped.
 OUT_OF_REACH = {Reason.REJECTED, Reason.CONFIG_MISSING, Reason.START_ERROR, Reason.JOURNAL_LOST}
+# An event stands for every kind of wait. tests/journal/test_effects.py has the others.
+OUT_OF_REACH |= {*DORMANT, Reason.APPROVAL_DENIED, Reason.PARENT_ENDED} - {Reason.WAITING_FOR_EVENT}
 MILESTONES = {
     *(set(Reason) - OUT_OF_REACH),
     *(set(Cleanup) - {Cleanup.TIMED_OUT}),

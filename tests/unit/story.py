@@ -3,11 +3,13 @@
 Time passes only by `wait`, which makes a pass only when a decision asked for one. So a missed wake-up shows.
 """
 
+import json
 from dataclasses import replace
 
 from tenure.admission import decide as admission
 from tenure.api.ledger import Ledger
 from tenure.api.reasons import ConditionType
+from tenure.api.runtime import Kind
 from tenure.api.units import format_instant
 from tenure.controller.refusals import Refusals
 from tenure.kube.client import ApiError
@@ -16,6 +18,7 @@ from tenure.lifecycle.locks import applicant
 from tenure.lifecycle.pods import logs_to_save
 from tenure.lifecycle.snapshot import Run, SavedLog, Standing
 from tenure.rules.pools import Pool, shares_of
+from tenure.rules.waiting import REASONS, Dormancy, Pending
 from tenure.sandbox.claim import Claim
 from tenure.sandbox.network import NetworkPolicy
 from tenure.sandbox.observed import Pod
@@ -32,10 +35,23 @@ def hooks(*names, **settings):
 
 class Story:
     def __init__(
-        self, refuses=None, rivals=(), journal_is_up=True, policies=(), templates=(), pools=(), creator=None, **spec
+        self,
+        refuses=None,
+        rivals=(),
+        journal_is_up=True,
+        policies=(),
+        templates=(),
+        pools=(),
+        creator=None,
+        ancestors=(),
+        **spec,
     ):
         """`refuses` maps a kind of action to the API server's answer. `rivals` are other runs that want locks."""
         self.run, self.now = b.annotated(b.new_run(**spec), "created-by", creator), 0
+        self.ancestors = dict(ancestors)  # other stories, by the UID that each has here
+        if ancestors:
+            line = json.dumps([{"name": "fix", "uid": uid} for uid in ancestors])
+            self.run = b.annotated(self.run, "ancestors", line)
         self.policies, self.templates, self.pools = dict(policies), dict(templates), dict(pools)
         self.pods, self.claims, self.made, self.events, self.decisions = {}, {}, [], [], []
         self.refuses, self.rivals, self.ledger = refuses or {}, list(rivals), Ledger()
@@ -103,6 +119,16 @@ class Story:
         """As the gateway would."""
         self.standing = Standing(**account)
         return self.settle()
+
+    def doze(self, kind=Kind.EVENT, keys="k", any=False):
+        pending = {key: Pending(kind, key, f"Waiting for {key}.") for key in keys}
+        return self.book(
+            pending=pending, dormancy=Dormancy(self.status.attempt, (*keys,), any, REASONS[kind], "Waiting")
+        )
+
+    def answer(self, key="k"):
+        pending = {other: each for other, each in self.standing.pending.items() if other != key}
+        return self.book(pending=pending, dormancy=self.standing.dormancy)
 
     def pause(self):
         return self.desire("Paused")
@@ -223,6 +249,9 @@ class Story:
             network_policies=tuple(map(NetworkPolicy.of, self.network_policies.values())),
             standing=self.standing,
             template=b.template(self.templates[run.template]) if run.template in self.templates else None,
+            ancestors={
+                uid: Run.of(b.merged(each.run, {"metadata": {"uid": uid}})) for uid, each in self.ancestors.items()
+            },
             governance=governance,
             pools={each.key: self.pools.get(each.key, Pool()) for each in shares if self.journal_is_up},
             ledger=self.ledger,

@@ -92,7 +92,7 @@ async def test_a_new_controller_reads_only_the_accounts_that_can_matter(books, s
 async def test_one_reading_settles_that_a_run_has_made_no_call(books):
     story = Story().start()
     books.see(story)
-    assert (books.standing, await books.read(), books.standing) == (None, False, Standing())
+    assert (books.standing, await books.read(), books.standing) == (None, True, Standing())
     assert not books.see(story)
 
 
@@ -136,16 +136,13 @@ async def test_a_slow_reading_does_not_undo_a_newer_one(books, monkeypatch):
     assert books.standing.spent.turns == 1
 
 
-@pytest.mark.parametrize(
-    ("spec", "owed"), [({}, False), (TURNS, True), ({"tools": {}}, True), ({"stuck": {"repeatedCalls": 2}}, True)]
-)
-async def test_a_governed_agents_exit_calls_for_one_more_reading(books, spec, owed):
-    story = Story(**spec).start()
+async def test_an_agents_exit_calls_for_one_more_reading(books):
+    story = Story().start()
     books.see(story)
     await books.read()
-    assert books.see(story, exited=True) == books.keeper.owes_last_reading(books.run) == owed
+    assert (books.see(story, exited=True), books.keeper.owes_last_reading(books.run)) == (True, True)
     await books.read()
-    assert (books.keeper.owes_last_reading(books.run), bool(books.queued)) == (False, owed)
+    assert (books.keeper.owes_last_reading(books.run), bool(books.queued)) == (False, True)
 
 
 async def test_a_reading_that_began_before_the_exit_is_not_the_last(books):

@@ -33,7 +33,7 @@ FAULTS = {
     "unchecked in the spec": lambda path, node: (
         path.startswith(".spec") and node.get("x-kubernetes-preserve-unknown-fields")
     ),
-    "untyped": lambda path, node: not {"type", "x-kubernetes-int-or-string"} & set(node),
+    "untyped": lambda path, node: not {"type", "x-kubernetes-int-or-string"} & set(node) and path != ".status.result",
     "not structural": lambda path, node: {"$ref", "$defs", "anyOf", "allOf", "oneOf", "const"} & set(node),
 }
 

@@ -121,25 +121,11 @@ class Bookkeeper:
 
     def _take(self, statements: list[Statement]) -> None:
         for statement in statements:
-            account, chain = statement.account, statement.chain
+            chain = statement.chain
             old = self._standings.get(chain.run.uid)
             if self._cache.runs.get(chain.run.uid) is None or (old and old.head and old.head.seq > chain.head.seq):
                 continue
-            head = JournalHead(seq=chain.head.seq, hash=chain.head.hash)
-            new = Standing(
-                spent=account.spent,
-                needs=account.needs,
-                halt=account.halt,
-                open_calls=len(account.holds),
-                head=head,
-                needs_shared=account.needs_shared,
-                shared_alert=account.shared_alert,
-                pending=account.pending,
-                dormancy=account.dormancy,
-                stage=account.stage,
-                checkpoint=account.checkpoint,
-                result=account.result,
-            )
+            new = standing_of(statement)
             self._standings[chain.run.uid] = new
             if new != old:
                 self._cache.spend_changed(chain.run)
@@ -152,3 +138,21 @@ class Bookkeeper:
         live = None if run.status.live_hook else run.status.live
         pod = self._cache.pods.get(live.pod_uid) if live else None
         return pod.meta.uid if pod and pod.exit else None
+
+
+def standing_of(statement: Statement) -> Standing:
+    account, head = statement.account, statement.chain.head
+    return Standing(
+        spent=account.spent,
+        needs=account.needs,
+        halt=account.halt,
+        open_calls=len(account.holds),
+        head=JournalHead(seq=head.seq, hash=head.hash),
+        needs_shared=account.needs_shared,
+        shared_alert=account.shared_alert,
+        pending=account.pending,
+        dormancy=account.dormancy,
+        stage=account.stage,
+        checkpoint=account.checkpoint,
+        result=account.result,
+    )

@@ -4,6 +4,7 @@ import time
 from contextlib import AsyncExitStack
 from datetime import timedelta
 
+import httpx2
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
@@ -39,6 +40,15 @@ async def tool_server():
 
 
 @pytest.fixture
+def ran(tool_server):
+    async def ran():
+        async with httpx2.AsyncClient() as http:
+            return (await http.get(tool_server.removesuffix("/mcp") + "/calls")).json()
+
+    return ran
+
+
+@pytest.fixture
 def config(request, provider, tools_url, tmp_path):
     """Parametrise it indirectly to set the chart's `gateway` values."""
     granted = {"secretName": "key", "namespaces": ["team"]}
@@ -60,6 +70,7 @@ def config(request, provider, tools_url, tmp_path):
 async def start(api, journal, url, monkeypatch):
     """Starts a run with this spec. No controller comes to stop it, so a refusal is not held for long."""
     monkeypatch.setattr("tenure.gateway.attempts._STOP_PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr("tenure.gateway.waits.PATIENCE", timedelta(seconds=0.05))
     async with AsyncExitStack() as stack:
 
         async def start(name="agent", namespace="team", **spec):

@@ -1,17 +1,25 @@
 """An agent at work, as the gateway sees it, and one way to put a question in each API."""
 
+import copy
 import json
-from contextlib import AsyncExitStack
+import re
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
 import aiohttp
 import anthropic
+import httpx2
 import openai
+import pytest
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
 
 from tenure.api.meta import RunRef
+from tenure.api.signal import Decision
+from tenure.journal.deliveries import Delivery, deliver_decision
 from tenure.journal.verify import read_entries
 from tenure.kube.resources import PODS, RUNS
-from tests.gateway.harness import created
+from tests.gateway.harness import NOW, created
 from tests.scripted.harness import until
 from tests.unit import builders as b
 from tests.unit.story import Story
@@ -20,6 +28,17 @@ KEY = "the-real-key-of-the-provider"
 WAYS = [(dialect, stream) for dialect in ("chat", "responses", "messages") for stream in (False, True)]
 REFUSED = (openai.APIStatusError, anthropic.APIStatusError)
 FAILED = (openai.APIError, anthropic.APIError)
+REVISIONS = {"legacy": "2025-11-25", "auto": "2026-07-28"}
+both_revisions = pytest.mark.parametrize("mode", REVISIONS)
+
+
+@asynccontextmanager
+async def connect(agent, mode):
+    async with (
+        httpx2.AsyncClient(headers={"Authorization": f"Bearer {agent.token}"}, timeout=30) as http,
+        Client(streamable_http_client(f"{agent.url}/mcp/tools", http_client=http), mode=mode) as client,
+    ):
+        yield client
 
 
 @dataclass
@@ -33,6 +52,7 @@ class Agent(AsyncExitStack):
         super().__init__()
         self.api, self.journal, self.url = api, journal, url
         self.ref, self.token = RunRef(namespace, name, f"{name}-uid"), f"token-of-{name}"
+        self._status = spec.pop("status", {})
         self.story = Story(**spec).start()
         self._pod = self.story.pod
 
@@ -49,14 +69,45 @@ class Agent(AsyncExitStack):
         self.http = await self.enter_async_context(session)
         return self
 
+    async def next_attempt(self):
+        """This one keeps the old token."""
+        self.story.pause().obey().resume().start()
+        later = copy.copy(self)
+        AsyncExitStack.__init__(later)
+        later.token, later._pod = f"{self.token}+", self.story.pod
+        await self.enter_async_context(later)
+
+        async def knows():
+            async with later.http.get("/v1/run") as response:
+                return response.ok
+
+        await until(knows)
+        return later
+
+    async def post(self, path, **body):
+        async with self.http.post(f"/v1/{path}", json=body) as response:
+            return await response.json()
+
+    async def decide(self, decision, payload=None, only=None):
+        """As the controller would for a signal. Returns what the approver saw."""
+
+        def work(book):
+            asked = [each for each in book.account.pending.values() if each.kind == "Approval"][:only]
+            for each in asked:
+                deliver_decision(book, each.name, Decision(decision), Delivery(each.name, "bob", payload))
+            return [each.detail for each in asked]
+
+        return await self.journal.books.change(self.ref, NOW, work)
+
     def publish(self, pod=None):
         """Shows the gateway where the story stands. Its journal is not the one here, so its head is left out."""
-        self.api.show(RUNS, self.own(b.merged(self.story.run, {"status": {"journal": None}})))
+        self.api.show(RUNS, self.own(b.merged(self.story.run, {"status": {"journal": None} | self._status})))
         self.api.show(PODS, self.own(pod or self._pod))
 
     def own(self, raw):
         text = json.dumps(raw).replace(f'"{b.RUN_UID}"', f'"{self.ref.uid}"').replace('"fix"', f'"{self.ref.name}"')
-        return json.loads(text.replace('"team"', f'"{self.ref.namespace}"').replace("pod1", f"{self.ref.name}-pod"))
+        text = re.sub(r'"pod(\d+)"', rf'"{self.ref.name}-pod\1"', text.replace('"team"', f'"{self.ref.namespace}"'))
+        return json.loads(text.replace('"fix-', f'"{self.ref.name}-'))
 
     async def ask(self, messages, dialect="chat", stream=False, model="scripted", **more):
         """Streams go through the SDKs' accumulators, which fail on events that do not add up."""

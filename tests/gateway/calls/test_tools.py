@@ -1,41 +1,17 @@
 """MCP servers behind the gateway, with the official client in both revisions."""
 
 import asyncio
-from contextlib import asynccontextmanager
 
-import httpx2
 import pytest
-from mcp import Client, MCPError
-from mcp.client.streamable_http import streamable_http_client
+from mcp import MCPError
 
-from tests.gateway.calls.harness import KEY
+from tests.gateway.calls.harness import KEY, REVISIONS, both_revisions, connect
 from tests.scripted.harness import until
-
-REVISIONS = {"legacy": "2025-11-25", "auto": "2026-07-28"}
-both_revisions = pytest.mark.parametrize("mode", REVISIONS)
 
 
 @pytest.fixture
 def tools_url(tool_server):
     return tool_server
-
-
-@pytest.fixture
-def ran(tool_server):
-    async def ran():
-        async with httpx2.AsyncClient() as http:
-            return (await http.get(tool_server.removesuffix("/mcp") + "/calls")).json()
-
-    return ran
-
-
-@asynccontextmanager
-async def connect(agent, mode):
-    async with (
-        httpx2.AsyncClient(headers={"Authorization": f"Bearer {agent.token}"}, timeout=30) as http,
-        Client(streamable_http_client(f"{agent.url}/mcp/tools", http_client=http), mode=mode) as client,
-    ):
-        yield client
 
 
 def guarded(action):
