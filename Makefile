@@ -58,9 +58,10 @@ lint: $(VENV) ## Check style, types, imports, the scripts and the chart
 	hack/env shellcheck --external-sources --check-sourced --source-path hack $(SCRIPTS)
 	hack/env helm lint --strict charts/tenure
 
-generate: $(VENV) ## Write the CRDs, the chart's copy and the JSON Schemas from the models
+generate: $(VENV) ## Write the CRDs, the chart's copy, the JSON Schemas and the OpenAPI document from the models
 	hack/env python -m tenure.api.crd crds charts/tenure/templates
 	hack/env python -m tenure.api.json_schema schemas
+	hack/env python -m tenure.gateway.openapi schemas
 
 verify: $(VENV) ## Fail if generated files are out of date
 	hack/verify-generated

@@ -1,4 +1,4 @@
-# The real model and MCP clients, the agents of examples/agents, and the scripted servers that they talk to.
+# The real model and MCP clients, the SDK, the agents of examples/agents, and the scripted servers that they talk to.
 ARG BASE=docker.io/library/python:3.11-slim-bookworm
 
 FROM ${BASE}
@@ -26,5 +26,7 @@ ENV PYTHONPATH=/opt/python PYTHONUNBUFFERED=1
 USER 1000:1000
 WORKDIR /workspace
 CMD ["python"]
+COPY operator/tenure/__init__.py /opt/python/tenure/
+COPY operator/tenure/sdk /opt/python/tenure/sdk
 COPY scripted /opt/python/scripted
 COPY examples/agents /opt/agents

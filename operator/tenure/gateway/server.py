@@ -11,7 +11,7 @@ from prometheus_client.aiohttp import make_aiohttp_handler
 
 from tenure.api import names
 from tenure.api.config import Config
-from tenure.gateway import models, runtime_routes, tools, upstreams
+from tenure.gateway import models, openapi, runtime_routes, runtime_tools, tools, upstreams
 from tenure.gateway.artifacts import ArtifactKeeper
 from tenure.gateway.attempts import Attempts
 from tenure.gateway.callbacks import Callbacks
@@ -62,6 +62,7 @@ async def gateway(
         links = upstreams.Upstreams(config.upstreams, http, setup.secrets)
         desk = Desk(links, Prices(config.prices), teller, waits, metrics, clock, config.gateway.store_content)
         app = web.Application(middlewares=[in_words])
+        app.add_routes([*runtime_tools.routes(door, desk, runtime), *openapi.routes()])  # before /mcp/{name}
         app.add_routes([web.get("/healthz", _alive), *models.routes(door, desk), *tools.routes(door, desk)])
         app.add_routes(
             [*History(journal, readers).routes(), *Usage(journal.accounts, journal.spending, readers).routes()]

@@ -1,0 +1,14 @@
+# An agent that waits for a signal, a callback, an approval, a child and a timer, each time without a pod.
+apiVersion: tenure.dev/v1alpha1
+kind: AgentRun
+metadata:
+  name: onboarding
+  annotations: {demo.tenure.dev/expect: Succeeded/Completed}
+spec:
+  image: localhost/agents:local
+  goal: Ada
+  command: [python, /opt/agents/onboarding.py]
+  env: [{name: NOTICE_SECONDS, value: "5"}]
+  workspace: {size: 10Mi}
+  children: {templates: [accounts]}
+  approval: {allowSelf: true}  # the demo has only one user

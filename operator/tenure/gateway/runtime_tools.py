@@ -1,0 +1,144 @@
+"""The runtime API as an MCP server, without sessions, in revisions 2025-11-25 and 2026-07-28."""
+
+import gzip
+import json
+from http import HTTPStatus
+from uuid import uuid4
+
+import orjson
+from aiohttp import web
+from pydantic import ValidationError
+
+from tenure.api import names
+from tenure.api.model import Json, describe
+from tenure.api.runtime import RUNTIME_SERVER, Ending, Kind
+from tenure.dialects import mcp
+from tenure.dialects.call import ToolCall
+from tenure.gateway import conduct
+from tenure.gateway.allowance import Intake
+from tenure.gateway.attempts import Attempt
+from tenure.gateway.desk import Desk
+from tenure.gateway.door import Door, Outlet
+from tenure.gateway.errors import RefusedError, dormant
+from tenure.gateway.runtime import Runtime
+from tenure.gateway.runtime_toolbox import LISTING, TOOLS, Tool
+from tenure.journal.book import Book, EffectError, StoppingError
+from tenure.journal.calls import Closing, Conduct, Outcome
+
+_HANDSHAKES = ("2025-11-25", "2025-06-18", "2025-03-26")
+_SESSIONLESS = "2026-07-28"
+_SERVER = {"name": RUNTIME_SERVER, "version": names.VERSION}
+_CAPABILITIES: Json = {"capabilities": {"tools": {}}}
+_NOT_CACHED = {"ttlMs": 0, "cacheScope": "private"}
+_METHOD_NOT_FOUND = -32601
+_INVALID_PARAMS = -32602
+_MAX_ERROR_LENGTH = 1000
+
+
+def routes(door: Door, desk: Desk, api: Runtime) -> list[web.RouteDef]:
+    async def serve(request: web.Request) -> web.StreamResponse:
+        if request.method != "POST":  # there is no stream to open and no session to end
+            return web.Response(status=HTTPStatus.METHOD_NOT_ALLOWED, headers={"Allow": "POST"})
+        return await door.serve(request, _Exchange(request, desk, api))
+
+    return [web.route("*", f"/mcp/{RUNTIME_SERVER}", serve)]
+
+
+class _Exchange:
+    def __init__(self, request: web.Request, desk: Desk, api: Runtime) -> None:
+        self._request = request
+        self._desk = desk
+        self._api = api
+        self._message: mcp.Message | None = None
+
+    async def run(self, attempt: Attempt, intake: Intake, outlet: Outlet) -> web.StreamResponse:
+        body = await intake.read(self._request)
+        message = self._message = mcp.read_message(body, self._request.headers, RUNTIME_SERVER)
+        if message.id is None:
+            return web.Response(status=HTTPStatus.ACCEPTED)
+        if (call := message.tool_call) is None:
+            outcome = _housekeeping(message)
+        elif call.name not in TOOLS:
+            outcome = _error(_INVALID_PARAMS, f"there is no tool {conduct.names([call])}")
+        else:
+            try:
+                outcome = await self._recall_or_call(attempt, intake, message, call)
+            except (StoppingError, RefusedError) as error:
+                # The agent knows nothing of tenure, and had better get SIGTERM than an error.
+                if isinstance(error, StoppingError) or error.code == dormant().code:
+                    await attempt.await_stop()
+                raise
+        return web.Response(body=mcp.answered_with(message, outcome), content_type="application/json")
+
+    def abandon(self, outcome: Outcome) -> None:
+        """Every tool is safe to call again."""
+
+    def error_body(self, refusal: RefusedError) -> bytes:
+        return mcp.error_body(self._message, str(refusal))
+
+    def error_event(self, refusal: RefusedError) -> bytes:
+        return mcp.error_event(self._message, str(refusal))
+
+    async def _recall_or_call(self, attempt: Attempt, intake: Intake, message: mcp.Message, call: ToolCall) -> bytes:
+        """The run has moved on since, but a replay holds only while the model is told what it was told before."""
+        tool, digest, waits = TOOLS[call.name], message.fingerprint.hex(), self._desk.waits
+        if not (attempt.replays and tool.replayed):
+            return await self._call(attempt, message, call, tool)
+        if recalled := await waits.recall(attempt, digest, f"tool {tool.name} at {RUNTIME_SERVER}"):
+            intake.refund()
+            return gzip.decompress(recalled.value)
+        outcome = await self._call(attempt, message, call, tool)
+        key, packed = f"call/{uuid4().hex}", await self._desk.packed(outcome)
+
+        def record(book: Book) -> None:
+            effect = book.find(key) or book.new(key, Kind.CALL, packed)
+            effect.ending, effect.digest, effect.claimed_by = Ending.DONE, digest, attempt.number
+
+        await waits.change(attempt, record)
+        return outcome
+
+    async def _call(self, attempt: Attempt, message: mcp.Message, call: ToolCall, tool: Tool) -> bytes:
+        if why := await self._objection(attempt, call):
+            return mcp.denial_outcome(message, why)
+        try:
+            answer = await tool.perform(self._api, attempt, tool.takes.model_validate(call.arguments))
+        except ValidationError as error:
+            return mcp.denial_outcome(message, describe(error, "arguments")[:_MAX_ERROR_LENGTH])
+        except (EffectError, RefusedError) as error:
+            if isinstance(error, RefusedError) and error.code == dormant().code:
+                raise
+            return mcp.denial_outcome(message, str(error))
+        return _result(message, {"content": [{"type": "text", "text": json.dumps(answer, ensure_ascii=False)}]})
+
+    async def _objection(self, attempt: Attempt, call: ToolCall) -> str | None:
+        """An approval holds for the same call in a later attempt, which is how a call that waits comes to its end."""
+        found = conduct.examine(await self._desk.teller.rules_for(attempt), [call])
+        if objection := found.objections.get(0):
+            closing = Closing(uuid4().hex, Outcome.UNSENT, conduct=Conduct([objection]))
+            await self._desk.teller.close_before_answering(attempt, closing)
+            return objection.why
+        return (await self._desk.waits.approve(attempt, found.need_approval, replaying=True)).get(0)
+
+
+def _housekeeping(message: mcp.Message) -> bytes:
+    match message.method:
+        case "initialize":
+            wanted = (orjson.loads(message.body).get("params") or {}).get("protocolVersion")
+            revision = wanted if wanted in _HANDSHAKES else _HANDSHAKES[0]
+            return _result(message, {"protocolVersion": revision, "serverInfo": _SERVER} | _CAPABILITIES)
+        case "server/discover":
+            about = {"supportedVersions": [_SESSIONLESS], "_meta": {"io.modelcontextprotocol/serverInfo": _SERVER}}
+            return _result(message, about | _CAPABILITIES | _NOT_CACHED)
+        case "tools/list":
+            return _result(message, {"tools": LISTING, **(_NOT_CACHED if message.sessionless else {})})
+        case "ping":
+            return _result(message, {})
+    return _error(_METHOD_NOT_FOUND, f"this server has only tools, and no method {message.method}")
+
+
+def _result(message: mcp.Message, result: Json) -> bytes:
+    return orjson.dumps({"result": result | ({"resultType": "complete"} if message.sessionless else {})})
+
+
+def _error(code: int, text: str) -> bytes:
+    return orjson.dumps({"error": {"code": code, "message": text}})

@@ -1,0 +1,41 @@
+"""For agents that wait without a pod. It needs the standard library alone; docs/runtime.md is the manual."""
+
+from tenure.sdk.async_run import AsyncRun
+from tenure.sdk.effects import Approval, Child, Effect, Event
+from tenure.sdk.entry import main
+from tenure.sdk.errors import (
+    Cancelled,
+    ChildFailedError,
+    DeniedError,
+    Dormant,
+    RefusedError,
+    TaskFailedError,
+    TenureError,
+    TimedOutError,
+    UnavailableError,
+    UnknownTaskError,
+)
+from tenure.sdk.local import Local
+from tenure.sdk.run import Checkpoint, Run
+
+__all__ = [
+    "Approval",
+    "AsyncRun",
+    "Cancelled",
+    "Checkpoint",
+    "Child",
+    "ChildFailedError",
+    "DeniedError",
+    "Dormant",
+    "Effect",
+    "Event",
+    "Local",
+    "RefusedError",
+    "Run",
+    "TaskFailedError",
+    "TenureError",
+    "TimedOutError",
+    "UnavailableError",
+    "UnknownTaskError",
+    "main",
+]
