@@ -57,7 +57,7 @@ def deliver_decision(book: Book, key: str, decision: Decision, delivery: Deliver
     if decision is Decision.DENY:
         book.resolve(effect, Ending.DENIED, delivery.payload or b"null", by=delivery.by, source=delivery.source)
     elif delivery.payload and not book.account.pending[effect.key].editable:
-        return Receipt(SignalReason.INVALID, "A tool call is approved as it stands; a payload cannot change it.")
+        return Receipt(SignalReason.INVALID, "A tool call or a run's start is approved as it stands, with no payload.")
     else:
         book.resolve(effect, Ending.APPROVED, delivery.payload or effect.value, by=delivery.by, source=delivery.source)
     return _counted(effect)

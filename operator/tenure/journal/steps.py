@@ -118,7 +118,8 @@ def pass_gate(book: Book, stage: str, plan: bytes, terms: ApprovalTerms, *, firs
         effect_of_plan = book.new(key, Kind.APPROVAL, plan)
         effect_of_plan.digest = digest
         summary = f"Approval needed to enter stage {stage}."
-        book.ask_approval(effect_of_plan, summary, terms, editable=True, opens=stage if first else None)
+        # The first gate shows the image and command, and another plan would not change what starts.
+        book.ask_approval(effect_of_plan, summary, terms, editable=not first, opens=stage if first else None)
     return effect_of_plan
 
 
