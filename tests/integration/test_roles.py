@@ -51,7 +51,9 @@ def test_whoever_writes_runs_sends_events_and_does_not_decide(bed, team, role):
     user = User(bed, team.namespace, role).bound_to(f"tenure-{role}")
     user.writes("agentsignals", EVENT)
     for decision in ("Approve", "Deny"):
-        assert "lacks the verb approve" in refusal(user.writes, "agentsignals", EVENT | {"decision": decision}, name="x")
+        assert "lacks the verb approve" in refusal(
+            user.writes, "agentsignals", EVENT | {"decision": decision}, name="x"
+        )
     assert "cannot change" in refusal(user.patch, "agentsignals", "run", spec=DECISION)
 
 
@@ -63,7 +65,9 @@ def test_the_right_to_approve_can_be_for_one_run(bed, team):
     team.create("roles", "narrow", rules=rules)
     carol = User(bed, team.namespace, "carol").bound_to("narrow", "Role")
     carol.writes("agentsignals", DECISION)
-    assert 'agentruns.tenure.dev "other"' in refusal(carol.writes, "agentsignals", DECISION | {"run": "other"}, name="x")
+    assert 'agentruns.tenure.dev "other"' in refusal(
+        carol.writes, "agentsignals", DECISION | {"run": "other"}, name="x"
+    )
 
 
 def test_an_author_cannot_write_a_policy_or_a_status_or_take_the_role_that_may(bed, team):

@@ -21,7 +21,9 @@ class User(Team):
 
     def bound_to(self, role, kind="ClusterRole"):
         subjects = [{"kind": "User", "name": self.name}]
-        self._admin.create("rolebindings", self.name.replace(":", "-"), roleRef={"kind": kind, "name": role}, subjects=subjects)
+        self._admin.create(
+            "rolebindings", self.name.replace(":", "-"), roleRef={"kind": kind, "name": role}, subjects=subjects
+        )
         eventually(lambda: any(self.may("get", each) for each in _KINDS), "the binding to take effect")
         return self
 

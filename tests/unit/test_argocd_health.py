@@ -9,11 +9,13 @@ from lupa.lua51 import LuaRuntime
 
 from tenure.api.conditions import health
 from tenure.api.reasons import REASONS, Phase, Reason
+from tenure.api.signal import SignalReason, SignalStatus
 from tenure.api.status import RunStatus
 from tenure.api.template import Trouble
 
 CHECKS = yaml.safe_load((Path(__file__).parents[2] / "examples/gitops/argocd/argocd-cm.yaml").read_text())["data"]
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
+END_BY_THEMSELVES = (Reason.BACKOFF, Reason.SLEEPING, Reason.RATE_LIMITED, Reason.WAITING_FOR_CHILD)
 OF_PHASE = {
     Phase.CREATED: "Progressing",
     Phase.INITIALIZED: "Progressing",
@@ -41,11 +43,11 @@ def seen(trouble=None, generation=2):
 @pytest.mark.parametrize(("phase", "reason"), [(phase, reason) for phase in Phase for reason in REASONS[phase]])
 def test_every_phase_and_reason(phase, reason):
     status = RunStatus(observed_generation=2, phase=phase, reason=reason, message="Because.").to_json()
-    expected = "Progressing" if reason is Reason.BACKOFF else OF_PHASE[phase]
+    expected = "Progressing" if reason in END_BY_THEMSELVES else OF_PHASE[phase]
     assert assess("AgentRun", status) == {"status": expected, "message": f"{reason}: Because."}
 
 
-@pytest.mark.parametrize("kind", ["AgentRun", "AgentTemplate", "AgentPolicy"])
+@pytest.mark.parametrize("kind", ["AgentRun", "AgentTemplate", "AgentPolicy", "AgentSignal"])
 @pytest.mark.parametrize("status", [None, {"observedGeneration": -1}, seen(generation=1) | {"phase": "Succeeded"}])
 def test_what_tenure_has_not_seen_is_not_healthy(kind, status):
     assert assess(kind, status)["status"] == "Progressing"
@@ -61,3 +63,10 @@ def test_conditions_decide_for_the_other_kinds(kind):
 @pytest.mark.parametrize(("suspend", "expected"), [(True, "Suspended"), (False, "Healthy")])
 def test_a_suspended_schedule(suspend, expected):
     assert assess("AgentTemplate", seen(), {"schedule": {"suspend": suspend}})["status"] == expected
+
+
+@pytest.mark.parametrize("reason", SignalReason)
+def test_a_signal_is_healthy_if_it_counted(reason):
+    status = SignalStatus(observed_generation=2, counted=reason.counts, reason=reason, message="Because.").to_json()
+    expected = "Healthy" if reason in ("Delivered", "Kept") else "Degraded"
+    assert assess("AgentSignal", status) == {"status": expected, "message": f"{reason}: Because."}

@@ -10,12 +10,13 @@ data:
     if status.phase == nil or (status.observedGeneration or -1) < (obj.metadata.generation or 0) then
       return {status = "Progressing", message = "Waiting for tenure to see the run."}
     end
+    local endsByItself = {Backoff = true, Sleeping = true, RateLimited = true, WaitingForChild = true}
     local health = "Progressing"
     if status.phase == "Succeeded" then
       health = "Healthy"
     elseif status.phase == "Failed" or status.phase == "Aborted" then
       health = "Degraded"
-    elseif status.phase == "Paused" and status.reason ~= "Backoff" then
+    elseif status.phase == "Paused" and not endsByItself[status.reason or ""] then
       health = "Suspended"
     end
     local message = status.reason or status.phase
@@ -50,3 +51,9 @@ data:
       end
     end
     return {status = "Progressing", message = "Waiting for tenure to see the policy."}
+  resource.customizations.health.tenure.dev_AgentSignal: |
+    local status = obj.status or {}
+    if status.counted == nil then
+      return {status = "Progressing", message = "Waiting for tenure to deliver the signal."}
+    end
+    return {status = status.counted and "Healthy" or "Degraded", message = status.reason .. ": " .. status.message}

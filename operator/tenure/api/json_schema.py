@@ -9,9 +9,10 @@ from tenure.api.crd import schema_of
 from tenure.api.model import Json, Model
 from tenure.api.policy import AgentPolicy
 from tenure.api.run import AgentRun
+from tenure.api.signal import AgentSignal
 from tenure.api.template import AgentTemplate
 
-KINDS: dict[str, type[Model]] = {model.__name__: model for model in (AgentRun, AgentTemplate, AgentPolicy)}
+KINDS: dict[str, type[Model]] = {model.__name__: model for model in (AgentRun, AgentTemplate, AgentPolicy, AgentSignal)}
 
 _LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _DOMAIN = rf"{_LABEL}(\.{_LABEL})*"

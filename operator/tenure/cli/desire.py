@@ -20,9 +20,7 @@ def desire(session: Session, run: Run, state: State) -> Run:
 
 
 def change_state(session: Session, name: str, state: State, *, as_json: bool) -> None:
-    run = session.find_run(session.namespace, name)
-    if not run:
-        raise CommandError(f'there is no run "{name}" in namespace "{session.namespace}"; see `tenure list`')
+    run = session.require_run(name)
     desired = run.spec.get("desiredState", "Running")
     if state != "Cancelled" and (run.finished or desired == "Cancelled"):
         why = f"has finished ({run.state})" if run.finished else "has been cancelled"

@@ -5,7 +5,7 @@ import sys
 import threading
 from typing import Self
 
-from tenure.cli import output
+from tenure.cli import approvals, output
 from tenure.cli.runs import Run
 
 _TICK_SECONDS = 0.25
@@ -32,6 +32,9 @@ class Progress:
         # The outcome is left to the caller, to tell after the last of the agent's output.
         if run.state != before.state and not (self._live or run.finished or self._closed.is_set()):
             output.note(f"{run.name}: {run.summary}")
+        for request in approvals.pending(run):
+            if request not in approvals.pending(before):
+                output.note(f"{run.name}: {request.summary} See `tenure describe -n {run.namespace} {run.name}`")
 
     def _tick(self) -> None:
         while self._live and not self._closed.wait(_TICK_SECONDS):

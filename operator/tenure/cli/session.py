@@ -45,6 +45,11 @@ class Session:
         raw = self.api.find(RUNS.path(namespace, name))
         return Run(raw) if raw else None
 
+    def require_run(self, name: str) -> Run:
+        if not (run := self.find_run(self.namespace, name)):
+            raise CommandError(f'there is no run "{name}" in namespace "{self.namespace}"; see `tenure list`')
+        return run
+
     def namespaces(self) -> list[str]:
         try:
             return [each["metadata"]["name"] for each in self.api.items("/api/v1/namespaces")]

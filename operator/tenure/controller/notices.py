@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from hashlib import sha256
 
 from tenure.api.config import Channel, Occasion, matches_any
 from tenure.api.entry_types import EntryType
@@ -16,10 +17,11 @@ from tenure.lifecycle.snapshot import Run
 _HEADLINES = {
     Occasion.BUDGET_ALERT: "is nearing its budget",
     Occasion.PAUSED: "is paused",
+    Occasion.APPROVAL_NEEDED: "needs a decision",
     Occasion.POLICY_VIOLATION: "was stopped for a policy violation",
     Occasion.FINISHED: "has finished",
 }
-# The other pauses end by themselves.
+# The other pauses end by themselves, or by an approval, which has a notice of its own.
 _PAUSES_THAT_NEED_SOMEONE = (Reason.REQUESTED, Reason.WAITING_FOR_BUDGET)
 
 _SLACK_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
@@ -41,7 +43,11 @@ def notices(run: Run, owed: Sequence[OwedEntry], channels: Iterable[Channel]) ->
 
 def inert(words: str) -> str:
     """One line that looks the same in Slack, but pings nobody and links nowhere. An agent can sway a run's message."""
-    return _LINK_JOINTS.sub("\N{ZERO WIDTH SPACE}", " ".join(words.split())).translate(_SLACK_ESCAPES)
+    return _unlinked(" ".join(words.split()))
+
+
+def _unlinked(line: str) -> str:
+    return _LINK_JOINTS.sub("\N{ZERO WIDTH SPACE}", line).translate(_SLACK_ESCAPES)
 
 
 def _occasions(entry: OwedEntry) -> tuple[Occasion, ...]:
@@ -50,6 +56,8 @@ def _occasions(entry: OwedEntry) -> tuple[Occasion, ...]:
     match entry.type:
         case EntryType.BUDGET_ALERT:
             return (Occasion.BUDGET_ALERT,)
+        case EntryType.APPROVAL_NEEDED:
+            return (Occasion.APPROVAL_NEEDED,)
         case EntryType.PHASE_CHANGED if phase == Phase.PAUSED and reason in _PAUSES_THAT_NEED_SOMEONE:
             return (Occasion.PAUSED,)
         case EntryType.RUN_FAILED if reason == Reason.POLICY_VIOLATION:
@@ -65,16 +73,26 @@ def _name(run: Run) -> str:
 
 
 def _body(run: Run, entry: OwedEntry, occasion: Occasion) -> bytes:
-    lines = [f"Run {_name(run)} {_HEADLINES[occasion]}.", entry.message]
+    lines = [inert(f"Run {_name(run)} {_HEADLINES[occasion]}."), inert(entry.message)]
     data: dict[str, object] = {
         **entry.data,
         "run": {"namespace": run.meta.namespace, "name": run.meta.name, "uid": run.meta.uid},
         "message": entry.message,
     }
+    if occasion is Occasion.APPROVAL_NEEDED:
+        detail, target = str(entry.data.get("detail", "")), f"-n {run.meta.namespace} {run.meta.name}"
+        cut = sha256(detail.encode()).hexdigest() != entry.data.get("sha256")
+        commands = {verb: f"tenure {verb} {target} {entry.data['key']}" for verb in ("approve", "deny")}
+        data |= {"cut": cut, "commands": commands}
+        # It is one line of JSON in ASCII, and its spaces may matter.
+        lines.append(_unlinked(detail))
+        if cut:
+            lines.append(inert(f"That is only the start. Read all of it first: tenure describe {target}"))
+        lines += (inert(f"To {verb}: {command}") for verb, command in commands.items())
     if usage := run.status.usage:
         cost = format_money(to_nanos(usage.cost_usd))
         lines.append(f"Turns: {usage.turns:,}. Tokens: {usage.tokens:,}. Cost: {cost}.")
         data["usage"] = {"turns": usage.turns, "tokens": usage.tokens, "costUSD": float(usage.cost_usd)}
     # Slack gives its own meaning to top-level keys such as "channel", so all that varies is under "data".
-    slack = {"text": "\n".join(map(inert, lines)), "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+    slack = {"text": "\n".join(lines), "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
     return json.dumps({"type": occasion, "timestamp": format_instant(entry.time), "data": data} | slack).encode()

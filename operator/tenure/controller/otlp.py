@@ -9,7 +9,7 @@ The SDK costs memory, so this module is imported only once spans are wanted.
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
@@ -22,9 +22,10 @@ from opentelemetry.trace import SpanContext, Status, StatusCode, TraceFlags
 from tenure.api.entry_types import EntryType
 from tenure.api.meta import RunRef
 from tenure.api.reasons import Phase
+from tenure.controller.origins import Origin
 from tenure.journal.interface import Chain, Data, Entry
 
-_ROOT_NAME = "AgentRun"
+_RUN_SPAN_NAME = "AgentRun"
 _ERRORS = frozenset({EntryType.RUN_FAILED, EntryType.LIMIT_EXCEEDED})
 _SCOPE = InstrumentationScope("tenure.journal")
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -38,10 +39,12 @@ class Exporter:
         named = SERVICE_NAME in OTELResourceDetector().detect().attributes
         self._resource = Resource.create({} if named else {SERVICE_NAME: "tenure"})
 
-    def send(self, entries: Sequence[tuple[RunRef, Entry]], ended: Sequence[Chain]) -> bool:
-        """Whether the receiver took a span for each entry and a root span for each chain."""
-        spans = [_entry_span(run, entry, self._resource) for run, entry in entries]
-        spans += [_root_span(chain, self._resource) for chain in ended]
+    def send(
+        self, entries: Sequence[tuple[RunRef, Entry]], ended: Sequence[Chain], origins: Mapping[str, Origin]
+    ) -> bool:
+        """Whether the receiver took a span for each entry and one for each ended run."""
+        spans = [_entry_span(run, entry, origins[run.uid], self._resource) for run, entry in entries]
+        spans += [_run_span(chain, origins[chain.run.uid], self._resource) for chain in ended]
         return self._otlp.export(spans) is SpanExportResult.SUCCESS
 
     def close(self) -> None:
@@ -62,7 +65,7 @@ def _otlp_exporter() -> SpanExporter:
     raise ValueError(f"the OTLP protocol is {setting!r}; set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf or grpc")
 
 
-def _entry_span(run: RunRef, entry: Entry, resource: Resource) -> ReadableSpan:
+def _entry_span(run: RunRef, entry: Entry, origin: Origin, resource: Resource) -> ReadableSpan:
     attributes: Data = {
         "tenure.entry.seq": entry.seq,
         "tenure.entry.hash": entry.hash,
@@ -72,8 +75,8 @@ def _entry_span(run: RunRef, entry: Entry, resource: Resource) -> ReadableSpan:
     }
     return ReadableSpan(
         name=entry.type,
-        context=_context(run, int(entry.hash[:16], 16)),
-        parent=_root_context(run),
+        context=_context(origin, int(entry.hash[:16], 16)),
+        parent=_run_context(origin, run.uid),
         resource=resource,
         attributes=_of_run(run, attributes),
         status=Status(StatusCode.ERROR, entry.message) if entry.type in _ERRORS else Status(),
@@ -83,11 +86,12 @@ def _entry_span(run: RunRef, entry: Entry, resource: Resource) -> ReadableSpan:
     )
 
 
-def _root_span(chain: Chain, resource: Resource) -> ReadableSpan:
+def _run_span(chain: Chain, origin: Origin, resource: Resource) -> ReadableSpan:
     outcome = chain.outcome or ""
     return ReadableSpan(
-        name=_ROOT_NAME,
-        context=_root_context(chain.run),
+        name=_RUN_SPAN_NAME,
+        context=_run_context(origin, chain.run.uid),
+        parent=_run_context(origin, origin.parent_uid) if origin.parent_uid else None,
         resource=resource,
         attributes=_of_run(chain.run, {"tenure.run.outcome": outcome}),
         status=Status() if outcome.startswith(Phase.SUCCEEDED) else Status(StatusCode.ERROR, outcome),
@@ -107,16 +111,16 @@ def _of_run(run: RunRef, attributes: Data) -> Data:
     return {"tenure.run.namespace": run.namespace, "tenure.run.name": run.name, "tenure.run.uid": run.uid, **attributes}
 
 
-def _root_context(run: RunRef) -> SpanContext:
-    return _context(run, int.from_bytes(_digest(run.uid)[:8]))
+def _run_context(origin: Origin, uid: str) -> SpanContext:
+    return _context(origin, int.from_bytes(_digest(uid)[:8]))
 
 
-def _context(run: RunRef, span_id: int) -> SpanContext:
-    return SpanContext(_trace_id(run.uid), span_id, is_remote=False, trace_flags=TraceFlags(TraceFlags.SAMPLED))
+def _context(origin: Origin, span_id: int) -> SpanContext:
+    return SpanContext(_trace_id(origin.root_uid), span_id, is_remote=False, trace_flags=TraceFlags(TraceFlags.SAMPLED))
 
 
 def _trace_id(uid: str) -> int:
-    """The UID itself, so that a person can look the trace up. Kubernetes does not promise that it is a UUID."""
+    """The root's UID itself, so that a person can look the trace up. Kubernetes does not promise that it is a UUID."""
     try:
         return UUID(uid).int
     except ValueError:

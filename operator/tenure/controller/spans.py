@@ -18,6 +18,7 @@ from prometheus_client import CollectorRegistry, Counter
 
 from tenure.api.entry_types import EntryType
 from tenure.api.meta import RunRef
+from tenure.controller.origins import Origins
 from tenure.journal.interface import Entry, Journal, JournalError
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ def spans_wanted() -> bool:
 class SpanFeed:
     def __init__(self, journal: Journal, registry: CollectorRegistry) -> None:
         self._journal = journal
+        self._origins = Origins(journal)
         self._exporter: Exporter | None = None
         self._appended = asyncio.Event()
         self._batch_size = LARGEST_BATCH
@@ -137,7 +139,8 @@ class SpanFeed:
         exporter = self._exporter = self._exporter or await _in_daemon_thread(_open_exporter)
         seals = (run for run, entry in batch if entry.type == EntryType.JOURNAL_SEALED)
         ended = [chain for run in seals if (chain := await self._journal.chain(run.uid))]
-        if not await _in_daemon_thread(lambda: exporter.send(batch, ended)):
+        origins = {run.uid: await self._origins.of(run, entry) for run, entry in batch}
+        if not await _in_daemon_thread(lambda: exporter.send(batch, ended, origins)):
             self._failures.inc()  # The exporter has logged why.
             return False
         self._exported.inc(len(batch) + len(ended))

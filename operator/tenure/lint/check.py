@@ -7,6 +7,7 @@ from typing import Any, Literal
 from tenure.api import names
 from tenure.api.json_schema import KINDS
 from tenure.api.model import Json
+from tenure.api.runtime import MAX_PAYLOAD_BYTES, encoded
 from tenure.api.template import Schedule
 from tenure.lifecycle.resolve import RejectedError, resolve
 from tenure.lint.schema import admit
@@ -105,7 +106,18 @@ def _check_alone(manifest: Manifest) -> tuple[Manifest, list[Finding]]:
             Cron.of(Schedule.model_validate(stored["spec"]["schedule"]))
         except ScheduleError as error:
             findings.append(manifest.finding(error.field, error.cause))
+    if not findings and (cause := _why_unfit(stored["spec"].get("payload"))):
+        findings.append(manifest.finding("spec.payload", cause))
     return replace(manifest, body=stored), findings
+
+
+def _why_unfit(payload: Any) -> str | None:
+    """The API server takes any payload, and the controller then calls the signal Invalid."""
+    try:
+        size = len(encoded(payload))
+    except ValueError as error:
+        return str(error)
+    return f"takes {size:,} bytes, and may take {MAX_PAYLOAD_BYTES:,}" if size > MAX_PAYLOAD_BYTES else None
 
 
 def _check_together(neighbours: Sequence[Manifest]) -> Iterator[Finding]:

@@ -1,3 +1,4 @@
+import json
 import shlex
 from collections.abc import Sequence
 from decimal import Decimal
@@ -6,13 +7,13 @@ import click
 
 from tenure.api.entry_types import EntryType
 from tenure.api.money import format_money, to_nanos
-from tenure.cli import output
+from tenure.cli import approvals, output, tree
 from tenure.cli.journal import NoJournalError, entry_json
 from tenure.cli.options import json_option, run_argument, uid_option
 from tenure.cli.runs import Run
 from tenure.cli.session import Session, pass_session
 from tenure.journal.interface import Entry
-from tenure.kube.user import Json
+from tenure.kube.user import Json, RequestError
 
 _RECENT_ENTRIES = 5
 
@@ -23,7 +24,7 @@ _RECENT_ENTRIES = 5
 @json_option
 @pass_session
 def command(session: Session, name: str, uid: str | None, as_json: bool) -> None:
-    """Show where a run stands and why: its lease, attempts, hooks and artifacts. It may have been deleted."""
+    """Show where a run stands and why, what it wants approved, and its tree of runs. It may have been deleted."""
     subject = session.subject(name, uid)
     run = subject.live
     try:
@@ -38,13 +39,24 @@ def command(session: Session, name: str, uid: str | None, as_json: bool) -> None
     facts |= _live_facts(run) if run else _recorded_facts(entries)
     artifacts = [dict(entry.data) for entry in entries if entry.type == EntryType.ARTIFACT_SAVED]
     recent = [entry_json(entry) for entry in entries[-_RECENT_ENTRIES:]]
+    requests = [_request(session, run, each) for each in approvals.pending(run)] if run else []
+    family = _tree(session, run) if run else None
     if as_json:
-        output.write_json(facts | {"artifacts": artifacts, "recent": recent, "run": run.raw if run else None})
+        parts = {"approvals": requests, "tree": family, "artifacts": artifacts, "recent": recent}
+        output.write_json(facts | parts | {"run": run.raw if run else None})
         return
 
+    if facts.get("result") is not None:
+        facts["result"] = json.dumps(facts["result"])
     output.table((f"{_label(key)}:", "yes" if value is True else value) for key, value in facts.items() if _set(value))
     if run:
-        _section("Waiting for", run.status.get("waitingFor", ()), "kind", "key", "summary")
+        _section("Waiting for", run.status.get("waitingFor", ()), "kind", "key", "until", "summary")
+        for request in requests:
+            _show_request(run, request)
+        if family:
+            output.line()
+            output.line("Tree:")
+            output.table([("RUN", "STATE", "TEMPLATE"), *tree.rows(family, run.uid)], indent="  ")
         _section("Attempts", run.status.get("attempts", ()), "attempt", "podName", "startedAt", "reason", "exitCode")
         _section("Hooks", run.status.get("hooks", ()), "name", "outcome", "message")
         _section("Conditions", run.status.get("conditions", ()), "type", "status", "reason")
@@ -52,16 +64,42 @@ def command(session: Session, name: str, uid: str | None, as_json: bool) -> None
     _section("Latest entries", recent, "time", "message")
 
 
+def _request(session: Session, run: Run, request: approvals.Request) -> Json:
+    about = {"key": request.key, "summary": request.summary}
+    try:
+        return about | {"cut": False, "content": request.content(session, run)}
+    except NoJournalError as error:
+        output.note(f"warning: only the start of {request.key} is shown, because {error}")
+        return about | {"cut": True, "start": request.detail}
+
+
+def _show_request(run: Run, request: Json) -> None:
+    text = f"{request['start']}\n(cut here)" if request["cut"] else approvals.spelled(request["content"])
+    output.line()
+    approvals.show(request["summary"], text)
+    output.line(f"To decide: tenure approve -n {run.namespace} {run.name} {request['key']}  (or deny)")
+
+
+def _tree(session: Session, run: Run) -> Json | None:
+    try:
+        return tree.tree_of(session, run)
+    except RequestError as error:
+        output.note(f"warning: the run's tree is not shown: {error}")
+        return None
+
+
 def _live_facts(run: Run) -> Json:
     settings = run.status.get("resolved", run.spec)
     return {
         "createdAt": run.metadata["creationTimestamp"],
         "creator": run.status.get("createdBy"),
+        "parent": (run.status.get("ancestors") or [{}])[-1].get("name"),
         "template": run.spec.get("template"),
         "image": settings.get("image"),
         "command": shlex.join([*settings.get("command", ()), *settings.get("args", ())]) or None,
         "goal": settings.get("goal"),
         **{key: run.status.get(key) for key in ("phase", "reason", "message", "exitCode", "finishedAt")},
+        **{key: run.status.get(key) for key in ("stage", "checkpoint", "result")},
         "lease": run.lease,
         "usage": _usage(run),
         "unmetered": ", ".join(run.status.get("unmetered", ())) or None,
@@ -101,12 +139,14 @@ def _recorded_facts(entries: list[Entry]) -> Json:
     end = ended.get("data", {})
     return {
         "createdAt": created.get("time"),
-        **{key: spec.get(key) for key in ("creator", "template", "image", "command", "goal")},
+        **{key: spec.get(key) for key in ("creator", "parent", "template", "image", "command", "goal")},
         "phase": end.get("phase"),
         "reason": end.get("reason"),
         "message": ended.get("message"),
         "exitCode": end.get("exitCode"),
         "finishedAt": ended.get("time"),
+        "stage": by_type.get(EntryType.STAGE_ENTERED, {}).get("data", {}).get("stage"),
+        "checkpoint": by_type.get(EntryType.CHECKPOINT_SAVED, {}).get("data", {}).get("name"),
         "lease": f"{end['leaseUsed']} used of {spec.get('lease')}" if "leaseUsed" in end else None,
         "journal": "open" if not seal else "sealed" if seal["data"].get("complete") else "incomplete",
     }

@@ -22,7 +22,7 @@ _STDIN = "<stdin>"
 @json_option
 @cluster_options()
 def command(paths: tuple[str, ...], as_json: bool) -> None:
-    """Check AgentRuns, AgentTemplates and AgentPolicies, with no cluster. Exits 1 if any is at fault.
+    """Check runs, templates, policies and signals, with no cluster. Exits 1 if any is at fault.
 
     A PATH is a file, a folder to search, or - for stdin. Runs and schedules are also held to the templates and
     policies among the inputs. -n gives the namespace of objects that name none.

@@ -1,0 +1,25 @@
+import click
+
+from tenure.api.signal import Decision
+from tenure.cli import approvals, output
+from tenure.cli.options import json_option, run_argument
+from tenure.cli.session import Session, pass_session
+from tenure.cli.signals import send
+
+
+@click.command("deny")
+@run_argument
+@click.argument("key", required=False)
+@click.option("--reason", help="The agent is told this.")
+@json_option
+@pass_session
+def command(session: Session, name: str, key: str | None, reason: str | None, as_json: bool) -> None:
+    """Refuse a tool call or a plan. The run goes on or ends, as its approval.onDeny says.
+
+    KEY can be left out if exactly one request is pending.
+    """
+    run = session.require_run(name)
+    request = approvals.only_one(run) if key is None else approvals.named(session, run, key)
+    if not as_json:
+        output.line(request.summary)
+    send(session, run, request.key, Decision.DENY, reason, as_json=as_json)

@@ -1,0 +1,29 @@
+from typing import BinaryIO
+
+import click
+
+from tenure.cli.options import json_option, run_argument
+from tenure.cli.session import Session, pass_session
+from tenure.cli.signals import read_payload, send
+
+
+@click.command("send")
+@run_argument
+@click.argument("key")
+@click.option("--payload", metavar="JSON", help="The event's value.")
+@click.option("-f", "--filename", "file", type=click.File("rb"), help="The same from a file, or - for stdin.")
+@json_option
+@pass_session
+def command(session: Session, name: str, key: str, payload: str | None, file: BinaryIO | None, as_json: bool) -> None:
+    """Send a run the event that it waits for under KEY. One that comes early is kept, and only the first counts.
+
+    \b
+      tenure send onboard contract-signed --payload '{"by": "ada"}'
+    """
+    if file and payload is not None:
+        raise click.UsageError("give either --payload or -f")
+    if file:
+        value = read_payload(file.read(), getattr(file, "name", "<stdin>"))
+    else:
+        value = None if payload is None else read_payload(payload, "--payload")
+    send(session, session.require_run(name), key, None, value, as_json=as_json)

@@ -1,0 +1,78 @@
+"""Events and decisions. The CLI only makes an AgentSignal, as kubectl could; the controller says whether it counted."""
+
+import json
+import time
+from typing import Any
+
+import click
+
+from tenure.api import names
+from tenure.api.runtime import MAX_PAYLOAD_BYTES, encoded
+from tenure.api.signal import Decision
+from tenure.cli import output
+from tenure.cli.errors import CommandError, Exit
+from tenure.cli.runs import Run
+from tenure.cli.session import Session
+from tenure.kube.resources import SIGNALS
+from tenure.kube.user import Json, RequestError
+
+PATIENCE_SECONDS = 30.0
+
+_POLL_SECONDS = 0.1
+_MAX_PREFIX_LENGTH = 57  # of a generated name
+_DONE = {None: "sent", Decision.APPROVE: "approved", Decision.DENY: "denied"}
+
+
+def read_payload(content: str | bytes, source: str) -> Any:
+    try:
+        value = json.loads(content, parse_int=_integer)
+    except (ValueError, RecursionError) as error:
+        raise CommandError(f"{source} is not usable JSON: {error}") from None
+    try:
+        size = len(encoded(value))
+    except ValueError as error:
+        raise CommandError(f"{source} {error}") from None
+    if size > MAX_PAYLOAD_BYTES:
+        raise CommandError(f"{source} takes {size:,} bytes, and may take {MAX_PAYLOAD_BYTES:,}")
+    return value
+
+
+def _integer(digits: str) -> int:
+    if not -(2**63) <= (number := int(digits)) < 2**63:
+        raise ValueError(f"the API server would round {digits[:40]}, so put it in quotes")
+    return number
+
+
+def send(session: Session, run: Run, key: str, decision: Decision | None, payload: Any, *, as_json: bool) -> None:
+    spec = {"run": run.name, "key": key, "decision": decision, "payload": payload}
+    manifest = {
+        "apiVersion": names.API_VERSION,
+        "kind": names.SIGNAL_KIND,
+        "metadata": {"generateName": f"{run.name[:_MAX_PREFIX_LENGTH].rstrip('.-')}-"},
+        "spec": {field: value for field, value in spec.items() if value is not None},
+    }
+    signal = _await_answer(session, run, session.api.create(SIGNALS.path(run.namespace), manifest))
+    name, status = signal["metadata"]["name"], signal.get("status", {})
+    if as_json:
+        output.write_json(signal)
+    if "counted" not in status:
+        output.note(f"warning: tenure has not answered, and the signal may yet count; see `kubectl get asignal {name}`")
+        click.get_current_context().exit(Exit.INCOMPLETE)
+    if not status["counted"]:
+        raise CommandError(f"{key} was not {_DONE[decision]} ({status.get('reason')}): {status.get('message')}")
+    if not as_json:
+        output.line(f"{run.name}: {key} {_DONE[decision]}. {status.get('message')}")
+
+
+def _await_answer(session: Session, run: Run, signal: Json) -> Json:
+    """The signal as it was last seen. It goes with its run, which a short ttlAfterFinished can remove at once."""
+    path, give_up = SIGNALS.path(run.namespace, signal["metadata"]["name"]), time.monotonic() + PATIENCE_SECONDS
+    while "counted" not in signal.get("status", {}) and time.monotonic() < give_up:
+        time.sleep(_POLL_SECONDS)
+        try:
+            signal = session.api.get(path)
+        except RequestError as error:
+            if not error.transient:
+                output.note(f"warning: the signal was made, but cannot be read: {error}")
+                break
+    return signal

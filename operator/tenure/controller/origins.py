@@ -1,0 +1,47 @@
+"""Where a run stands in its tree, as its first entry says. That decides which trace its spans go into."""
+
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+
+from tenure.api.meta import RunRef
+from tenure.journal.interface import Entry, Journal
+from tenure.journal.verify import VerifyError, read_entries
+
+_MOST_KEPT = 8192
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    root_uid: str
+    parent_uid: str | None = None
+
+
+class Origins:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._known: dict[str, Origin] = {}  # the one used last comes last
+
+    async def of(self, run: RunRef, entry: Entry) -> Origin:
+        """`entry` is any of the run's. If it is the first, nothing has to be read."""
+        origin = self._known.pop(run.uid, None)
+        if origin is None:
+            first = entry if entry.seq == 1 else await self._first_entry(run)
+            root, parent = (first.data.get("rootUID"), first.data.get("parentUID")) if first else (None, None)
+            origin = Origin(str(root), str(parent)) if root and parent else Origin(run.uid)
+        self._known[run.uid] = origin
+        if len(self._known) > _MOST_KEPT:
+            del self._known[next(iter(self._known))]
+        return origin
+
+    async def _first_entry(self, run: RunRef) -> Entry | None:
+        pieces = self._journal.export(run.uid)
+        try:
+            async for piece in pieces:
+                for entry in read_entries(piece.splitlines(keepends=True)):
+                    return entry
+        except VerifyError:
+            pass  # its later entries still leave, in a trace of their own
+        finally:
+            if isinstance(pieces, AsyncGenerator):
+                await pieces.aclose()
+        return None

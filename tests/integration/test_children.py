@@ -1,0 +1,99 @@
+"""Trees of runs: their limits, their spend, and their end."""
+
+import pytest
+
+from tests.cluster.harness import eventually, outcome
+from tests.integration.asking import calls, chat
+from tests.integration.harness import HANG
+from tests.integration.steps import answers, awaiting, define, effect, result, stepper, wait
+from tests.integration.users import AGENT, CREATOR, User
+
+
+def template(team, name, **run):
+    define(team, "agenttemplates", name, run=run)
+
+
+def parent_of(name, *first):
+    return stepper(*first, *awaiting("Child", "child", template=name)) | {"children": {"templates": [name]}}
+
+
+def one_at_a_time(name, times):
+    return stepper(*(step for number in range(times) for step in awaiting("Child", f"n{number}", template=name)))
+
+
+def descendants(team, root):
+    found = team.list("agentruns", f"labelSelector=tenure.dev/root-uid={root.metadata.uid}")
+    return sorted(found, key=lambda run: (len(run.status.ancestors), run.metadata.creationTimestamp))
+
+
+def test_a_loop_of_children_stops_at_the_cap(bed, team):
+    template(team, "short", **stepper(result({"found": 7})))
+    alice = User(bed, team.namespace, "alice").bound_to("tenure-author")
+    root = alice.submit(**one_at_a_time("short", 5), children={"templates": ["short"], "max": 2})
+    assert outcome(team.ends()) == "Failed/Error"
+    *_, waited, refused = answers(team)
+    assert (waited.effects[0].value.result, "2 children, which is its children.max" in refused.message) == (
+        {"found": 7},
+        True,
+    )
+    children = descendants(team, root)
+    assert [(outcome(each), each.status.createdBy) for each in children] == [("Succeeded/Completed", "alice")] * 2
+
+
+def test_a_loop_of_children_stops_at_an_ancestors_budget_and_each_ancestor_shows_the_spend(bed, team):
+    template(team, "spender", **stepper(calls(chat(team, {}))))
+    template(team, "looper", **one_at_a_time("spender", 5), children={"templates": ["spender"]})
+    root = team.submit(**parent_of("looper"), budget={"turns": 2, "onExceed": "Abort"})
+    run = team.ends()
+    assert (outcome(run), "turns" in run.status.message) == ("Aborted/BudgetExceeded", True)
+    looper, *spenders = (team.ends(each.metadata.name) for each in descendants(team, root))
+    assert outcome(looper) == "Aborted/ParentEnded"
+    assert [each.status.usage.turns for each in (run, looper, *spenders[:2])] == [2, 2, 1, 1]
+    assert len(bed.providers.model_calls(team.namespace)) == 2
+
+
+@pytest.mark.parametrize("reason", ["Cancelled", "LeaseExpired"])
+def test_a_tree_of_four_levels_ends_with_its_root_and_frees_what_it_held(team, reason):
+    def holding(name):
+        return {"locks": [{"name": name}], "workspace": {}}
+
+    template(team, "leaf", **stepper(HANG), **holding("leaf"))
+    template(team, "twig", **parent_of("leaf"), **holding("twig"))
+    template(team, "branch", **parent_of("twig"), **holding("branch"))
+    # Its lease stands still until the tree is whole, and runs out once it is woken.
+    steps = stepper(effect("Child", "child", template="branch"), *awaiting("Event", "grown"), HANG)
+    root = team.submit(**steps, children={"templates": ["branch"]}, lease={"duration": "5s"}, **holding("root"))
+    below = eventually(
+        lambda: len(found := descendants(team, root)) == 3 and found[0].status.ancestors and found, "all"
+    )
+    names = [each.metadata.name for each in sorted(below, key=lambda each: len(each.metadata.name))]
+    team.reaches("Working", names[-1])
+    assert (len(team.holders()), len(team.list("persistentvolumeclaims"))) == (4, 4)
+    drawn = team.tenure("describe", names[1]).stdout
+    assert all(f"  {'   ' * depth}└─ {name}" in drawn for depth, name in enumerate(names)), drawn
+
+    team.tenure(*(["cancel", "run"] if reason == "Cancelled" else ["send", "run", "grown"]))
+    ended = [team.ends(name) for name in ("run", *names)]
+    assert [each.status.reason for each in ended] == [reason, *["ParentEnded"] * 3]
+    assert (team.holders(), team.list("persistentvolumeclaims"), team.list("pods")) == ([], [], [])
+
+
+def test_children_beyond_max_concurrent_wait_their_turn(team):
+    template(team, "slow", **stepper("sleep 1"))
+    requests = (effect("Child", key, template="slow") for key in "abc")
+    root = team.submit(**stepper(*requests, wait(*"abc")), children={"templates": ["slow"], "maxConcurrent": 2})
+    assert outcome(team.ends()) == "Succeeded/Completed"
+    *earlier, last = (team.run(each.child) for each in answers(team)[-1].effects)
+    assert len(descendants(team, root)) == 3
+    assert last.status.startedAt >= min(each.status.finishedAt for each in earlier)
+
+
+def test_a_child_that_needs_an_ancestors_lock_is_rejected_and_an_unstamped_parents_has_no_creator(bed, team):
+    template(team, "greedy", **AGENT, locks=[{"name": "db"}])
+    with bed.controller.killed():
+        root = team.submit(**parent_of("greedy"), locks=[{"name": "db"}])
+    assert outcome(team.ends()) == "Succeeded/Completed"
+    told = answers(team)[-1].effects[0].value
+    assert (told.phase, told.reason, "an ancestor" in told.message) == ("Failed", "Rejected", True)
+    (child,) = descendants(team, root)
+    assert (CREATOR in child.metadata.annotations, "createdBy" in child.status) == (False, False)
