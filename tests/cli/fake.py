@@ -39,6 +39,7 @@ class Cluster:
     def __init__(self, folder):
         self.runs, self.pods, self.tickets, self.requests, self.events = {}, {}, {}, [], []
         self.journal_down, self.most_runs = False, 100
+        self.signals, self.signal_status = [], {"counted": True, "reason": "Delivered", "message": "The run has it."}
         self.key = SigningKey.generate()
         self._changed = threading.Condition()
         self._closed = False
@@ -94,7 +95,7 @@ class Cluster:
     def await_request(self, part):
         self.until(lambda: any(part in path for _, path, _ in self.requests))
 
-    def record(self, run, kind, message="It happened.", time=None, **data):
+    def record(self, run, kind, /, message="It happened.", time=None, **data):
         draft = Draft(str(uuid.uuid4()), time or datetime.now(UTC), kind, message, data)
         return self._await(self._journal.append(_ref(run), [draft])).head
 
@@ -161,6 +162,11 @@ class Cluster:
                     run["spec"] |= body["spec"]
                     self.update(run)
                 return run
+            case "POST", ["namespaces", _, "agentsignals"]:
+                self.signals.append(body["spec"])
+                return {"metadata": {"name": "signal"}, "spec": body["spec"]}
+            case "GET", ["namespaces", _, "agentsignals", name] if self.signal_status is not None:
+                return {"metadata": {"name": name}, "spec": self.signals[-1], "status": self.signal_status}
             case "GET", ["namespaces", _, "pods", pod, "log"] if self.pods.get(pod) is not None:
                 return self._follow(pod) if "follow" in query else self.pods[pod]
             case "GET", ["namespaces", "tenure-system", "configmaps", "tenure-public-keys"]:

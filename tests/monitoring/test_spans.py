@@ -328,3 +328,25 @@ async def test_a_silent_receiver_holds_up_neither_the_loop_nor_the_exit(journal,
             process.stdin.close()
             assert await process.wait() == 0
             assert time.monotonic() - asked_at < 5
+
+
+async def test_a_tree_is_one_trace_even_across_a_restart(journal, receiver):
+    receiver.start()
+    grandchild = RunRef("team", "grandchild", "0a1b2c3d-0000-4000-8000-00000000000f")
+    await journal.append(RUN, [draft(0, "RUN_CREATED")])
+    for run, parent in ((OTHER, RUN), (grandchild, OTHER)):
+        await journal.append(run, [draft(0, "RUN_CREATED", parentUID=parent.uid, rootUID=RUN.uid)])
+    await drain(journal)
+    for run in (grandchild, OTHER, RUN):
+        await journal.seal(run, SigningKey.generate(), START, outcome="Succeeded/Completed", complete=True)
+    await drain(journal)
+
+    assert {span["trace_id"] for span in receiver.spans} == {RUN.uid.replace("-", "")}
+    runs = {span["span_id"]: span["attributes"]["tenure.run.name"] for span in receiver.spans}
+    links = {(span["name"], runs[span["span_id"]], runs.get(span["parent_id"])) for span in receiver.spans}
+    assert links == {
+        ("AgentRun", RUN.name, None),
+        ("AgentRun", OTHER.name, RUN.name),
+        ("AgentRun", grandchild.name, OTHER.name),
+        *((kind, run.name, run.name) for kind in ("RUN_CREATED", "JOURNAL_SEALED") for run in (RUN, OTHER, grandchild)),
+    }

@@ -2,15 +2,18 @@
 
 import json
 import re
+from hashlib import sha256
 
 import pytest
 
 from tenure.api.config import Channel
 from tenure.api.reasons import Reason
+from tenure.api.runtime import Kind
 from tenure.controller.notices import inert, notices
 from tenure.lifecycle.snapshot import Run
 from tenure.rules.account import Halt
 from tenure.rules.amounts import Amount
+from tenure.rules.waiting import Pending
 from tests.unit import builders as b
 from tests.unit.story import Story
 
@@ -34,6 +37,12 @@ def violated(words="The call to rm is forbidden"):
     return Story().start().book(halt=Halt(Reason.POLICY_VIOLATION, words)).obey()
 
 
+def asking(plan="do  it"):
+    whole = json.dumps(plan)
+    request = Pending(Kind.APPROVAL, "approval-1", "Asked.", None, whole[:4000], sha256(whole.encode()).hexdigest())
+    return Story().start().book(pending={"own/go": request})
+
+
 def out_of_turns():
     return Story(budget={"turns": 4}).start().book(spent=Amount(4, 1200, 9 * 10**7), needs=Amount(5)).obey()
 
@@ -47,6 +56,8 @@ def out_of_turns():
         (lambda: Story().start().pause().obey().resume().start().pause().obey(), None, ["Paused", "Paused"]),
         (lambda: Story(retry={"limit": 1}).evict(), None, []),
         (out_of_turns, None, ["BudgetAlert", "Paused"]),
+        (asking, None, ["ApprovalNeeded"]),
+        (lambda: Story().start().doze().obey(), None, []),
         (violated, None, ["PolicyViolation"]),
         (violated, ["Finished"], ["Finished"]),
     ],
@@ -71,9 +82,19 @@ def test_a_notice_has_words_for_people_and_data_for_programs():
     assert body["text"].startswith("Run team/fix is paused.\n")
 
 
-def test_an_agents_words_ping_nobody_and_link_nowhere_in_slack():
-    (body,) = told(violated(HOSTILE))
-    assert "<!channel>" in body["data"]["message"]
+@pytest.mark.parametrize(("plan", "cut"), [("do  it", False), ("x" * 3998, False), ("x" * 3999, True)], ids=range(3))
+def test_a_request_for_approval_is_shown_exactly_or_said_to_be_cut(plan, cut):
+    (body,) = told(asking(plan))
+    detail, command = json.dumps(plan)[:4000], "tenure approve -n team fix approval-1"
+    assert (body["data"]["detail"], body["data"]["cut"], body["data"]["commands"]["approve"]) == (detail, cut, command)
+    assert {detail, f"To approve: {command}"} < set(body["text"].splitlines())
+    assert ("only the start" in body["text"]) is cut
+
+
+@pytest.mark.parametrize("story", [violated, asking])
+def test_an_agents_words_ping_nobody_and_link_nowhere_in_slack(story):
+    (body,) = told(story(HOSTILE))
+    assert "<!channel>" in str(body["data"])
     assert re.findall(r"[<>]|[@#:][\w/]|\.[a-z]|\nhttps", body["text"]) == []
     assert [body[key] for key in ("mrkdwn", "unfurl_links", "unfurl_media")] == [False] * 3
 

@@ -1,6 +1,6 @@
 """Takes steps through the runtime API, and prints each answer as a line of JSON: python stepper.py STEPS
 
-A step is [METHOD, PATH, BODY] or a shell command. It exits 1 at the first refusal, and needs the standard library alone.
+A step is [METHOD, PATH, BODY] or a shell command. It exits 1 at the first refusal.
 """
 
 import json
