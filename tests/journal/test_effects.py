@@ -11,9 +11,10 @@ from tenure.api.reasons import Phase
 from tenure.api.signal import Decision
 from tenure.controller.bookkeeper import standing_of
 from tenure.journal import deliveries, steps
-from tenure.journal.book import EffectError, LimitError, StoppingError
+from tenure.journal.book import StoppingError
+from tenure.journal.calls import Opening
 from tenure.journal.deliveries import Delivery
-from tenure.journal.interface import FullError
+from tenure.journal.interface import EffectError, FullError, LimitError
 from tenure.journal.open import open_journal
 from tenure.journal.seal import SigningKey
 from tenure.journal.steps import OWN, Rest
@@ -97,6 +98,22 @@ async def test_a_full_journal_takes_answers_but_no_requests_and_expiry_frees_all
         await journal.seal(RUN, SigningKey.generate(), NOON, outcome="Succeeded/Completed", complete=True)
         await journal.expire(NOON + HOUR)
         assert (await journal.size(), await journal.books.read(RUN.uid, "TRUE")) == (0, [])
+
+
+async def test_one_run_cannot_fill_the_journal_for_all(store, monkeypatch):
+    monkeypatch.setattr("tenure.journal.account_rows.LEAST_SHARE", 0)
+    async with open_journal(store.address, max_bytes=160_000) as journal:
+
+        async def call(run, id):
+            await journal.append(run, [draft("created")])
+            return await journal.accounts.open(run, Opening(id, "a tool", {}, content=id.encode() * 3000), None, NOON)
+
+        assert [bool((await call(RUN, id))[1]) for id in "abcdefghi"] == [True] * 2 + [False] * 7
+        with pytest.raises(LimitError, match="its share"):
+            await call(RUN, "j")
+        with pytest.raises(LimitError, match="its share"):
+            await journal.books.change(RUN, NOON, lambda book: steps.save_checkpoint(book, 1, "a", b"1"))
+        assert (await call(run_ref("other"), "a"))[1]
 
 
 class World:

@@ -12,9 +12,9 @@ from tenure.api.signal import SignalReason, SignalStatus
 from tenure.api.units import HOUR, MINUTE
 from tenure.controller.cache import Cache, SignalsKey
 from tenure.controller.clock import Clock
-from tenure.journal.book import Book, Books, EffectError
+from tenure.journal.book import Book, Books
 from tenure.journal.deliveries import Delivery, Receipt, deliver_decision, deliver_event
-from tenure.journal.interface import SealedError
+from tenure.journal.interface import EffectError, SealedError
 from tenure.journal.steps import EARLY, OWN
 from tenure.kube.client import Client, ConflictError, NotFoundError
 from tenure.kube.resources import RUNS, SIGNALS

@@ -9,8 +9,8 @@ from aiohttp.typedefs import Handler
 
 from tenure.api.reasons import DORMANT
 from tenure.dialects.call import MalformedError
-from tenure.journal.book import EffectError, LimitError, StoppingError
-from tenure.journal.interface import FullError, HistoryLostError, SealedError, UnavailableError
+from tenure.journal.book import StoppingError
+from tenure.journal.interface import EffectError, FullError, HistoryLostError, LimitError, SealedError, UnavailableError
 from tenure.kube.client import ApiError
 from tenure.rules.account import Halt
 

@@ -14,8 +14,9 @@ from tenure.gateway.attempts import Attempt
 from tenure.gateway.errors import RefusedError, dormant
 from tenure.gateway.waits import Waits
 from tenure.journal import steps
-from tenure.journal.book import Book, EffectError, LimitError
+from tenure.journal.book import Book
 from tenure.journal.effect_rows import Effect
+from tenure.journal.interface import EffectError, LimitError
 from tenure.journal.steps import CHECKPOINTS, OWN, ChildLimits, Rest
 from tenure.rules import stages
 from tenure.rules.approval import terms_of

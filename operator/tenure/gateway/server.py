@@ -18,6 +18,7 @@ from tenure.gateway.callbacks import Callbacks
 from tenure.gateway.clock import Clock
 from tenure.gateway.couriers import Couriers
 from tenure.gateway.credentials import Credentials
+from tenure.gateway.crowding import thin_out_forever
 from tenure.gateway.desk import Desk
 from tenure.gateway.door import Door
 from tenure.gateway.errors import in_words
@@ -97,10 +98,13 @@ async def serving(app: web.Application, host: str | None, port: int) -> AsyncIte
         shutdown_timeout=_SHUTDOWN_SECONDS,
     )
     await runner.setup()
+    assert runner.server is not None
+    thinning = asyncio.create_task(thin_out_forever(runner.server))
     try:
         await web.TCPSite(runner, host, port, backlog=1024).start()
         yield runner.addresses[0][1]
     finally:
+        thinning.cancel()
         await runner.cleanup()
 
 

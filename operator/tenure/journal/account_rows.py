@@ -10,16 +10,29 @@ from pydantic import TypeAdapter
 from tenure.api.meta import RunRef
 from tenure.journal import entries, spending
 from tenure.journal.database import Connection
-from tenure.journal.interface import Draft, Head
+from tenure.journal.interface import Draft, Head, LimitError
 from tenure.journal.times import to_ms
 from tenure.journal.transaction import Transaction
 from tenure.rules.account import Account
 
 ACCOUNT = TypeAdapter(Account)
+LEAST_SHARE = 64 * 2**20
+ENTRIES_BYTES = 1536  # what one call or effect takes, without its content
 
 
 def locks_for(run: RunRef) -> list[str]:
     return [run.uid, spending.LOCK]
+
+
+def has_share_left(account: Account, size: int, max_bytes: int | None, *, spare: bool = False) -> bool:
+    """One run must not fill the journal for all. What it can `spare` gets only half of its share."""
+    return max_bytes is None or account.stored_bytes + size <= max(max_bytes // 8, LEAST_SHARE) // (1 + spare)
+
+
+def take_share(account: Account, size: int, max_bytes: int | None) -> None:
+    if not has_share_left(account, size + ENTRIES_BYTES, max_bytes):
+        raise LimitError("the run has used up its share of the journal, which is an eighth of journal.maxSize")
+    account.stored_bytes += size + ENTRIES_BYTES
 
 
 def load(db: Connection, uid: str) -> tuple[Account, bytes]:

@@ -12,7 +12,7 @@ from tenure.api.budget import Budget
 from tenure.api.meta import RunRef
 from tenure.api.runtime import Ending, Kind
 from tenure.journal import blobs, calls, effect_rows, entries, family, spending
-from tenure.journal.account_rows import ACCOUNT, load, locks_for, save
+from tenure.journal.account_rows import ACCOUNT, ENTRIES_BYTES, has_share_left, load, locks_for, save, take_share
 from tenure.journal.calls import Closing, Opening
 from tenure.journal.database import Connection, Value
 from tenure.journal.effect_rows import Effect
@@ -30,7 +30,6 @@ Call = TypeVar("Call", Opening, Closing)
 HOLD_LIFETIME = timedelta(seconds=20)
 
 _UIDS_PER_QUERY = 500
-_DENIAL_BYTES = 2048
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +60,7 @@ class Accounts:
             account, before = load(tx.db, run.uid)
             if call.id not in account.holds and entries.has(tx.db, run.uid, calls.opening_key(call)):
                 raise UnavailableError("an earlier try at opening this call was committed, and has been written off")
-            named, digest = self._naming_content(tx, call)
+            named, digest = self._naming_content(tx, account, call)
             keys = {share.key for share in shares} if call.demand else set()
             of_ancestors, is_new = {key for key in keys if key.run}, call.id not in account.holds
             pools = spending.open_pools(tx, keys - of_ancestors)
@@ -70,6 +69,8 @@ class Accounts:
             mine = [(share, pools[share.key]) for share in shares if pools]
             admission, drafts = calls.open_call(account, named, budget, now, now + HOLD_LIFETIME, mine)
             account.payer, account.ancestors = account.payer or call.payer or Payer(run.namespace), call.ancestors
+            if is_new and isinstance(admission, Hold):
+                take_share(account, len(call.content or b"") if digest else 0, self._max_bytes)
             save(tx, run, account, before, drafts, self._max_bytes, after)
             if is_new and isinstance(admission, Hold):
                 spending.post(tx, run.uid, account.payer, now, spent=Amount(), held=admission.amount)
@@ -97,9 +98,12 @@ class Accounts:
             if call.id not in account.holds and not _objects_anew(tx.db, run.uid, call):
                 return account.halt  # Perhaps a repeat, whose marks must not lengthen a streak again.
             ends_run = not account.halt and any(each.aborts for each in call.conduct.objections)
-            if call.id not in account.holds and not ends_run and not tx.has_room(_DENIAL_BYTES, self._max_bytes):
+            room = tx.has_room(ENTRIES_BYTES, self._max_bytes) and has_share_left(account, 0, self._max_bytes)
+            if call.id not in account.holds and not ends_run and not room:
                 return account.halt
-            named, digest = self._naming_content(tx, call) if call.id in account.holds else (call, None)
+            named, digest = self._naming_content(tx, account, call) if call.id in account.holds else (call, None)
+            kept = (call.content if digest else None, call.record.answer if call.record else None)
+            account.stored_bytes += sum(map(len, filter(None, kept))) + ENTRIES_BYTES * len(call.conduct.objections)
             _close(tx, run, account, before, named, now)
             if digest and call.content:
                 blobs.put(tx, run, digest, call.content, limit=None)
@@ -150,9 +154,9 @@ class Accounts:
         where += " AND created_at >= ? AND created_at < ? ORDER BY created_at DESC, uid LIMIT ?"
         return await self._workers.read(lambda db: _select(db, where, *values, since_ms, until_ms, limit))
 
-    def _naming_content(self, tx: Transaction, call: Call) -> tuple[Call, str | None]:
+    def _naming_content(self, tx: Transaction, account: Account, call: Call) -> tuple[Call, str | None]:
         """A journal that is nearly full takes the call without its content."""
-        if call.content is None:
+        if call.content is None or not has_share_left(account, len(call.content), self._max_bytes, spare=True):
             return call, None
         try:
             blobs.require_room(tx, call.content, self._max_bytes)

@@ -19,7 +19,7 @@ from tenure.api.status import MAX_DETAIL_LENGTH
 from tenure.api.units import format_instant
 from tenure.journal import account_rows, blobs, effect_rows, entries
 from tenure.journal.effect_rows import Effect
-from tenure.journal.interface import Data, Draft, Head, JournalError, SealedError, UnavailableError
+from tenure.journal.interface import Data, Draft, Head, JournalError, LimitError, SealedError, UnavailableError
 from tenure.journal.transaction import Transaction
 from tenure.journal.workers import Workers
 from tenure.rules.account import Halt
@@ -27,14 +27,6 @@ from tenure.rules.approval import ApprovalTerms
 from tenure.rules.waiting import Pending
 
 T = TypeVar("T")
-
-
-class EffectError(JournalError):
-    """A request that makes no sense for this run. The message is for the agent."""
-
-
-class LimitError(EffectError):
-    pass
 
 
 class StoppingError(JournalError):
@@ -157,6 +149,7 @@ class Book:
 
     def close(self, max_bytes: int | None, after: Head | None) -> None:
         if self._added_bytes:
+            account_rows.take_share(self.account, self._added_bytes, max_bytes)
             self.tx.require_room(self._added_bytes, None if max_bytes is None else max_bytes - max_bytes // 10)
         account_rows.save(self.tx, self.run, self.account, self._before, self._drafts, after=after)
         for effect in self._changed.values():

@@ -30,6 +30,14 @@ class InvalidEntryError(JournalError, ValueError):
     """A draft that no chain can take, such as one that is too long. Offering it again will not help."""
 
 
+class EffectError(JournalError):
+    """A request that makes no sense for this run. The message is for the agent."""
+
+
+class LimitError(EffectError):
+    pass
+
+
 class SealedError(JournalError):
     """Something new was offered to a chain that has ended."""
 

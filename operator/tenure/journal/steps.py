@@ -13,9 +13,9 @@ from tenure.api.entry_types import EntryType
 from tenure.api.runtime import ApprovalRequest, ChildRequest, Ending, EventRequest, Kind, SleepRequest, TaskRequest
 from tenure.api.units import YEAR, format_instant
 from tenure.journal import account_rows
-from tenure.journal.book import Book, EffectError, LimitError
+from tenure.journal.book import Book
 from tenure.journal.effect_rows import Effect
-from tenure.journal.interface import Data
+from tenure.journal.interface import Data, EffectError, LimitError
 from tenure.rules.approval import ApprovalTerms
 from tenure.rules.waiting import REASONS, Dormancy, Pending, awaited, in_words
 

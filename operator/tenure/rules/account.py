@@ -68,6 +68,7 @@ class Account:
     next_call_at: datetime | None = None  # while throttled
     halt: Halt | None = None  # for good
     streaks: Streaks = field(default_factory=dict)
+    stored_bytes: int = 0  # roughly, of all that its agent has caused the journal to keep
 
     ancestors: tuple[str, ...] = ()  # their UIDs
     spent_below: Amount = field(default_factory=Amount)  # the part of `spent` that is its descendants'

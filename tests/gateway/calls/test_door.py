@@ -122,3 +122,18 @@ async def test_usage_is_read_with_a_ticket_for_the_namespace(start, api, http):
     assert (item["name"], item["turns"], item["tokens"], item["nanoUSD"]) == ("agent", 1, 110, 120_000)
     assert await usage("team", name="other") == await usage("team", since=2 * 10**12) == []
     assert (await usage("team", since="yesterday"), await usage("elsewhere")) == (400, 403)
+
+
+async def test_in_a_crowd_the_busiest_address_loses_its_newest_connections(url, monkeypatch):
+    monkeypatch.setattr("tenure.gateway.crowding.CROWD", 6)
+    monkeypatch.setattr("tenure.gateway.crowding.FOR_ONE_ADDRESS", 2)
+    port = int(url.rpartition(":")[2])
+    sources = ["127.0.0.2"] * 6 + ["127.0.0.3"] * 3
+    links = [await asyncio.open_connection("127.0.0.1", port, local_addr=(each, 0)) for each in sources]
+    async with asyncio.timeout(20):
+        await asyncio.gather(*(reader.read() for reader, _ in links[2:6]), return_exceptions=True)
+    for reader, writer in (*links[:2], *links[6:]):
+        writer.write(b"GET /healthz HTTP/1.0\r\n\r\n")
+        assert b"200 OK" in await reader.read()
+    for _, writer in links:
+        writer.close()
