@@ -102,6 +102,7 @@ def test_usage_and_metrics_count_what_was_spent_by_deleted_runs_too(team, bed):
     assert {row["name"]: row["turns"] for row in usage["items"]} == {"kept": 1, "deleted": 2}
     totals = {"tokens": 360, "cachedTokens": 150, "reasoningTokens": 15, "costUSD": 0.000285}
     assert totals.items() <= usage["total"].items()
-    assert team.tenure("usage", "deleted").stdout.splitlines()[1].split()[:3] == ["deleted", "Succeeded/Completed", "2"]
+    row = team.tenure("usage", "deleted").stdout.splitlines()[1].split()
+    assert row[:4] == ["deleted", "admin", "Succeeded/Completed", "2"]
     assert bed.gateway.metric("tenure_spend_usd_total", run_namespace=team.namespace) == pytest.approx(0.000285)
     assert bed.gateway.metric("tenure_tokens_total", run_namespace=team.namespace) == 360

@@ -44,8 +44,8 @@ def test_no_run_is_without_an_end(shared_team, duration):
 
 
 BAD_SPECS = [
-    ({"image": None}, "spec.image", "Required"),
-    ({"command": None}, "spec.command", "Required"),
+    ({"image": None}, "spec.image", "is required"),
+    ({"command": None}, "spec.command", "is required"),
     ({"command": []}, "spec.command", "at least 1"),
     ({"command": [""]}, "spec.command", "program to run"),
     ({"command": "python agent.py"}, "spec.command", "array"),

@@ -48,7 +48,9 @@ FIRING = {
         'tenure_notifications_total{channel="oncall", result="abandoned"}': ONCE_AT_55,
         'tenure_notifications_total{channel="oncall", result="retried"}': "0+1x120",
     },
-    "TenureSharedBudgetNearlySpent": {'tenure_shared_budget_used_ratio{policy="team", budget="daily"}': gauge(0.5, 0.95)},
+    "TenureSharedBudgetNearlySpent": {
+        'tenure_shared_budget_used_ratio{policy="team", budget="daily"}': gauge(0.5, 0.95)
+    },
 }
 
 HARMLESS = {

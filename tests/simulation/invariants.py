@@ -127,7 +127,9 @@ class Witness:
             self.require(fenced or not self._exists(uid), f"{process.pod} starts with the network open")
         if self.slots:
             # The slot of a run that vanishes is free at once, while its agent may still be dying.
-            busy = [run for run, own in self._processes.items() if any(e.alive for e in own) and self._exists(run)]
+            # And no cleanup waits for a slot.
+            working = (each for own in self._processes.values() for each in own if each.hook not in _END_HOOKS)
+            busy = {each.run_uid for each in working if each.alive and self._exists(each.run_uid)}
             self.require(len(busy) <= self.slots, f"{process.pod} makes {len(busy)} runs at work")
         self.world.spawn(self.on_start(process))
 
