@@ -1,0 +1,128 @@
+"""Two worlds with the methods of sdk.Local: the local mode itself, and the real gateway with its journal."""
+
+import asyncio
+import json
+import time
+from contextlib import closing, suppress
+from datetime import timedelta
+
+from tenure import sdk
+from tenure.api.runtime import Kind, encoded
+from tenure.api.signal import Decision
+from tenure.journal.deliveries import Delivery, deliver_child, deliver_decision, deliver_event
+from tenure.journal.steps import CHECKPOINTS
+from tenure.rules.waiting import awaited
+from tenure.sdk.entry import attempt
+from tenure.sdk.transport import Gateway
+from tests.gateway.harness import NOW
+
+
+class Clock:
+    def __init__(self):
+        self.skipped, self._began = timedelta(), time.monotonic()
+
+    def __call__(self):
+        return NOW + self.skipped + timedelta(seconds=time.monotonic() - self._began)
+
+
+class InMemory(sdk.Local):
+    async def run(self, agent):
+        return await asyncio.to_thread(super().run, agent)
+
+
+class Real:
+    """It plays the controller: it delivers answers to a run that is dormant, and starts the next attempt."""
+
+    def __init__(self, start, clock, goal=None, stages=(), gates=()):
+        self._start, self._clock, self._agent = start, clock, None
+        self._spec = {"lease": {"duration": "30d"}, "children": {"templates": ["helper"]}}
+        self._spec |= {"approval": {"timeout": "1d"}} | ({"goal": goal} if goal else {})
+        if stages:
+            self._spec["stages"] = [{"name": name, "requireApproval": name in gates} for name in stages]
+        self._answers, self._crashes, self.attempts = [], set(), 0
+
+    async def run(self, code):
+        while not self._agent or await self._change(self._wake):
+            self._agent = await (self._agent.next_attempt() if self._agent else self._start(**self._spec))
+            self.attempts += 1
+            try:
+                returned = await asyncio.to_thread(self._attempt, code)
+            finally:
+                await self._change(self._look)
+            if returned:
+                return True
+        await self._change(self._look)
+        return False
+
+    def send(self, key, payload=None):
+        self._answer(key, lambda book, *_: deliver_event(book, key, _delivery(payload)))
+
+    def approve(self, key, plan=None):
+        self._answer(key, lambda book, _, it: deliver_decision(book, it.name, Decision.APPROVE, _delivery(plan)))
+
+    def deny(self, key, reason=None):
+        self._answer(key, lambda book, _, it: deliver_decision(book, it.name, Decision.DENY, _delivery(reason)))
+
+    def time_out(self, key):
+        self._answer(key, self._skip_to_its_end)
+
+    def finish_child(self, key, result=None, failed=False):
+        def finish(book, own_key, _):
+            deliver_child(book, own_key, None, "Failed/Error" if failed else "Succeeded/Completed", "It ended.")
+            effect = book.find(own_key)
+            effect.value = encoded(json.loads(effect.value) | {"result": result})
+
+        self._answer(key, finish)
+
+    def crash_in(self, key):
+        self._crashes.add(key)
+
+    def _answer(self, key, deliver):
+        self._answers.append((key, deliver))
+
+    def _attempt(self, code):
+        def transport(method, path, body):
+            if path == "/v1/resolutions" and (key := json.loads(body)["key"]) in self._crashes:
+                self._crashes.remove(key)
+                raise sdk.Cancelled
+            return gateway(method, path, body)
+
+        with closing(Gateway(self._agent.url, self._agent.token)) as gateway, suppress(sdk.Dormant, sdk.Cancelled):
+            attempt(code, transport)
+            return True
+        return False
+
+    async def _change(self, work):
+        return await self._agent.journal.books.change(self._agent.ref, self._clock(), work)
+
+    def _left(self, book):
+        dormancy, pending = book.account.dormancy, book.account.pending
+        if dormancy and dormancy.attempt == self.attempts and awaited(dormancy.keys, dormancy.any, pending):
+            return {key.split("/")[1]: (key, pending[key]) for key in dormancy.keys if key in pending}
+        return {}
+
+    def _wake(self, book):
+        while left := self._left(book):
+            if answer := next((each for each in self._answers if each[0] in left), None):
+                self._answers.remove(answer)
+                answer[1](book, *left[answer[0]])
+            elif sleep := next((each for each in left.values() if each[1].kind is Kind.SLEEP), None):
+                self._skip_to_its_end(book, *sleep)
+            else:
+                return False
+        return True
+
+    def _skip_to_its_end(self, book, own_key, pending):
+        self._clock.skipped += pending.due_at - self._clock()
+        book._expire(book.find(own_key))
+
+    def _look(self, book):
+        account = book.account
+        self.result, self.waiting_for = json.loads(account.result or "null"), list(self._left(book))
+        self.stage = account.stage or next((each["name"] for each in self._spec.get("stages", ())), None)
+        saved = book.select("key LIKE ?", f"{CHECKPOINTS}%")
+        self.checkpoints = {each.key.removeprefix(CHECKPOINTS): json.loads(each.value) for each in saved}
+
+
+def _delivery(payload):
+    return Delivery("a-signal", None, None if payload is None else encoded(payload))
