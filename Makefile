@@ -46,6 +46,7 @@ e2e: $(VENV) up ## Run the tests on the cluster
 	hack/env pytest -m "cluster and exclusive"
 
 bench: $(VENV) up ## Run the benchmarks on the cluster
+	@hack/tools etcd helm kube-apiserver kubectl musl-gcc tini
 	hack/images postgres
 	hack/env python -m benchmarks
 

@@ -1,6 +1,6 @@
 """`python -m benchmarks [NAME...]` prints a Markdown table of figures. The machine should be idle.
 
-All but `gateway` and `journal` need the cluster of `make up`.
+All but `gateway`, `journal`, `replay` and `wake` need the cluster of `make up`.
 """
 
 import argparse
@@ -9,7 +9,7 @@ import os
 import platform
 import sys
 
-from benchmarks import expiry, footprint, gateway, handover, journal, postgres, start
+from benchmarks import expiry, footprint, gateway, handover, journal, postgres, replay, start, wake
 from benchmarks.bench import Bench, Row
 
 ON_CLUSTER = {
@@ -19,7 +19,12 @@ ON_CLUSTER = {
     "handover": handover.measure,
     "postgres": postgres.measure,
 }
-WITHOUT_CLUSTER = {"gateway": gateway.measure, "journal": journal.measure}
+WITHOUT_CLUSTER = {
+    "gateway": gateway.measure,
+    "journal": journal.measure,
+    "replay": replay.measure,
+    "wake": wake.measure,
+}
 BENCHMARKS = [*ON_CLUSTER, *WITHOUT_CLUSTER]
 
 

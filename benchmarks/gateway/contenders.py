@@ -4,7 +4,7 @@ import asyncio
 import json
 import sys
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,7 +16,7 @@ from benchmarks.gateway.kubernetes import api_server
 from benchmarks.gateway.programs import serving
 from tenure.api.entry_types import EntryType
 from tenure.api.meta import RunRef
-from tenure.journal.interface import Draft
+from tenure.journal.interface import Chain, Draft
 from tenure.journal.open import open_journal
 
 PROVIDER_KEY = "the-key-of-the-provider"
@@ -38,28 +38,40 @@ async def gateway(
     direct: Contender, folder: Path, core: int, *, runs: int, store_content: bool = False
 ) -> AsyncIterator[Contender]:
     """Its journal is JOURNAL in the folder. Each of its keys is another run's."""
-    flags = _configure(folder, direct.program.url, store_content)
+    async with serve(direct, folder, core, await prepare(direct, folder, runs, store_content)) as contender:
+        yield contender
+
+
+async def prepare(direct: Contender, folder: Path, runs: int, store_content: bool = False) -> list[Chain]:
+    _configure(folder, direct.program.url, store_content)
     created = [Draft("created", datetime.now(UTC), EntryType.RUN_CREATED, "The run was created.")]
     async with open_journal(str(folder / JOURNAL)) as journal:
-        chains = [await journal.append(RunRef("bench", f"work-{n}", str(uuid.uuid4())), created) for n in range(runs)]
-    command = [str(Path(sys.executable).with_name("tenure-gateway")), *flags]
+        return [await journal.append(RunRef("bench", f"work-{n}", str(uuid.uuid4())), created) for n in range(runs)]
+
+
+@asynccontextmanager
+async def serve(
+    direct: Contender, folder: Path, core: int, chains: Sequence[Chain], replays_in: int | None = None
+) -> AsyncIterator[Contender]:
+    """With `replays_in`, the runs have resume.mode Replay and are in that attempt."""
+    program_path = str(Path(sys.executable).with_name("tenure-gateway"))
+    command = [program_path, f"--config={folder / 'config.json'}", f"--secrets={folder / 'secrets'}"]
     environment = {"KUBECONFIG": str(folder / "kubeconfig"), "TENURE_JOURNAL": str(folder / JOURNAL)}
     async with (
-        api_server(chains, folder / "kubeconfig"),
+        api_server(chains, folder / "kubeconfig", replays_in),
         serving(command, environment, core, folder / "gateway.log") as program,
     ):
         contender = Contender(direct.http, program, "/openai", [chain.run.name for chain in chains])
-        for agent in range(runs):
+        for agent in range(len(chains)):
             await asyncio.sleep(_REVIEW_SECONDS)
             await contender.ask(request([{"role": "user", "content": "Hello"}]), agent)
         yield contender
 
 
-def _configure(folder: Path, url: str, store_content: bool) -> list[str]:
+def _configure(folder: Path, url: str, store_content: bool) -> None:
     secret = folder / "secrets/scripted"
     secret.mkdir(parents=True)
     (secret / "key").write_text(PROVIDER_KEY)
     upstream = {"name": "scripted", "type": "OpenAI", "url": url, "namespaces": ["bench"], "secretName": "scripted"}
     limits = {"requestsPerSecond": 100_000, "storeContent": store_content}
     (folder / "config.json").write_text(json.dumps({"upstreams": [upstream], "gateway": limits}))
-    return [f"--config={folder / 'config.json'}", f"--secrets={secret.parent}"]

@@ -25,8 +25,8 @@ _BUDGET = {"tokens": 10**12, "costUSD": 100_000}
 
 
 @asynccontextmanager
-async def api_server(chains: Sequence[Chain], kubeconfig: Path) -> AsyncIterator[None]:
-    listings = {RUNS.path(): list(map(_run, chains)), PODS.path(): list(map(_pod, chains))}
+async def api_server(chains: Sequence[Chain], kubeconfig: Path, replays_in: int | None) -> AsyncIterator[None]:
+    listings = {RUNS.path(): [_run(chain, replays_in) for chain in chains], PODS.path(): list(map(_pod, chains))}
     pods = {chain.run.name: _pod(chain)["metadata"] for chain in chains}
 
     async def listing(request: web.Request) -> web.Response:
@@ -59,10 +59,18 @@ def _write_kubeconfig(path: Path, url: str) -> None:
     path.write_text(json.dumps(config))
 
 
-def _run(chain: Chain) -> Json:
+def _run(chain: Chain, replays_in: int | None) -> Json:
     run, now = chain.run, format_instant(datetime.now(UTC))
     settings = {"image": "agent", "command": ["work"], "lease": {"duration": "1h"}}
-    attempt = {"attempt": 1, "podName": run.name, "podUID": f"{run.uid}-pod", "lease": "1h", "startBy": now}
+    if replays_in:
+        settings["resume"] = {"mode": "Replay"}
+    attempt = {
+        "attempt": replays_in or 1,
+        "podName": run.name,
+        "podUID": f"{run.uid}-pod",
+        "lease": "1h",
+        "startBy": now,
+    }
     status = {
         "phase": "Running",
         "resolved": settings,

@@ -13,7 +13,7 @@ spec:
         from tenure import sdk
 
         def create_accounts(run):
-            run.sleep("directory-sync", 5)
+            run.sleep("directory-sync", 10)
             return {"login": run.goal.lower()}
 
         sdk.main(create_accounts)

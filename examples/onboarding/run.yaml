@@ -8,7 +8,7 @@ spec:
   image: localhost/agents:local
   goal: Ada
   command: [python, /opt/agents/onboarding.py]
-  env: [{name: NOTICE_SECONDS, value: "5"}]
+  env: [{name: NOTICE_SECONDS, value: "10"}]
   workspace: {size: 10Mi}
   children: {templates: [accounts]}
   approval: {allowSelf: true}  # the demo has only one user

@@ -20,7 +20,7 @@ def test_the_onboarding_agent_holds_nothing_while_it_waits_and_repeats_nothing(t
     template, spec = example("accounts"), example("run")["spec"]
     # The child waits for the test, in place of its timer, so that it cannot end before the restart.
     command = template["spec"]["run"]["command"]
-    command[-1] = command[-1].replace('run.sleep("directory-sync", 5)', 'run.wait(run.event("synced"))')
+    command[-1] = command[-1].replace('run.sleep("directory-sync", 10)', 'run.wait(run.event("synced"))')
     team.request("POST", team.path("agenttemplates"), template)
     del spec["approval"]
     spec["command"] = ["sh", "-c", 'echo "$TENURE_TOKEN" >>tokens; exec "$@"', "-", *spec["command"]]
