@@ -17,6 +17,7 @@ def decisions(history):
 
 def test_of_the_agent_the_creator_and_an_approver_only_the_last_counts(bed, team):
     team.create("serviceaccounts", "agent")
+    team.create("configmaps", "kube-root-ca.crt", data={"ca.crt": ""})  # the controller manager's job
     account = f"system:serviceaccount:{team.namespace}:agent"
     alice = User(bed, team.namespace, "alice").bound_to("tenure-author")
     approvers = [{"kind": "User", "name": name} for name in (account, "alice", "bob", "carol")]

@@ -52,6 +52,18 @@ def test_a_loop_of_children_stops_at_an_ancestors_budget_and_each_ancestor_shows
     assert len(bed.providers.model_calls(team.namespace)) == 2
 
 
+def test_a_child_pauses_at_its_parents_budget_and_goes_on_when_that_is_raised(bed, team):
+    template(team, "spender", **stepper(calls(chat(team, {}), times=2)))
+    root = team.submit(**parent_of("spender"), budget={"turns": 1})
+    name = eventually(lambda: descendants(team, root), "the child")[0].metadata.name
+    assert "run run" in team.reaches("WaitingForBudget", name).status.message.lower()
+    team.until(lambda run: run.status.phase == "Paused" and run.status.usage.turns == 1, "showing the child's spend")
+    team.patch("agentruns", "run", spec={"budget": {"turns": 3}})
+    assert [(outcome(run), run.status.usage.turns) for run in map(team.ends, (name, "run"))] == [
+        ("Succeeded/Completed", 3)
+    ] * 2
+
+
 @pytest.mark.parametrize("reason", ["Cancelled", "LeaseExpired"])
 def test_a_tree_of_four_levels_ends_with_its_root_and_frees_what_it_held(team, reason):
     def holding(name):
@@ -62,7 +74,7 @@ def test_a_tree_of_four_levels_ends_with_its_root_and_frees_what_it_held(team, r
     template(team, "branch", **parent_of("twig"), **holding("branch"))
     # Its lease stands still until the tree is whole, and runs out once it is woken.
     steps = stepper(effect("Child", "child", template="branch"), *awaiting("Event", "grown"), HANG)
-    root = team.submit(**steps, children={"templates": ["branch"]}, lease={"duration": "5s"}, **holding("root"))
+    root = team.submit(**steps, children={"templates": ["branch"]}, lease={"duration": "8s"}, **holding("root"))
     below = eventually(
         lambda: len(found := descendants(team, root)) == 3 and found[0].status.ancestors and found, "all"
     )

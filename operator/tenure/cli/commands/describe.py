@@ -7,6 +7,7 @@ import click
 
 from tenure.api.entry_types import EntryType
 from tenure.api.money import format_money, to_nanos
+from tenure.api.reasons import DORMANT
 from tenure.cli import approvals, output, tree
 from tenure.cli.journal import NoJournalError, entry_json
 from tenure.cli.options import json_option, run_argument, uid_option
@@ -98,7 +99,10 @@ def _live_facts(run: Run) -> Json:
         "image": settings.get("image"),
         "command": shlex.join([*settings.get("command", ()), *settings.get("args", ())]) or None,
         "goal": settings.get("goal"),
-        **{key: run.status.get(key) for key in ("phase", "reason", "message", "exitCode", "finishedAt")},
+        **{key: run.status.get(key) for key in ("phase", "reason", "message")},
+        # An agent that is told to go dormant may exit with any code.
+        "exitCode": None if run.status.get("reason") in DORMANT else run.status.get("exitCode"),
+        "finishedAt": run.status.get("finishedAt"),
         **{key: run.status.get(key) for key in ("stage", "checkpoint", "result")},
         "lease": run.lease,
         "usage": _usage(run),
