@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 import pytest
 
 from tenure.api.meta import RunRef
+from tenure.api.runtime import Kind
 from tenure.controller.bookkeeper import Bookkeeper
 from tenure.controller.cache import Cache
 from tenure.journal.calls import Closing, Conduct, Objection, Opening, Outcome
@@ -181,6 +182,22 @@ async def test_in_an_outage_nothing_is_known_or_awaited_and_afterwards_nothing_i
         await books.open("a")
     await until(lambda: books.standing)
     assert books.standing.open_calls == 1
+
+
+@pytest.mark.parametrize("kind", [Kind.SLEEP, Kind.APPROVAL])
+async def test_a_wait_that_may_have_ended_in_an_outage_is_looked_at_afterwards(books, monkeypatch, kind):
+    async def failing(_):
+        raise UnavailableError("away")
+
+    books.see(Story().start().doze(kind).obey())
+    await books.read()
+    with monkeypatch.context() as outage:
+        outage.setattr(books.accounts, "since", failing)
+        books.follow()
+        await until(lambda: books.standing is None)
+        books.queued.clear()
+    await until(lambda: books.standing)
+    assert books.queued == [books.run.ref]
 
 
 async def test_a_run_that_is_gone_is_forgotten(books):

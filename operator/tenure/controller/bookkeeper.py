@@ -97,7 +97,8 @@ class Bookkeeper:
             self._wanted.clear()
             was_in_touch, self._in_touch = self._in_touch, await self._poll()
             if self._in_touch != was_in_touch:
-                self._queue(self._may_change)
+                # Any wait may have ended meanwhile, and a pass without a standing sets no timer for it.
+                self._queue(self._may_change | (self._standings.keys() if self._in_touch else set()))
             if self._may_change or not self._in_touch:
                 self._wanted.set()
             await asyncio.sleep(_POLL_SECONDS if self._in_touch else _RETRY_SECONDS)
