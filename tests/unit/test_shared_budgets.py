@@ -143,6 +143,15 @@ def test_a_run_waits_for_a_shared_budget_and_goes_on_by_itself(tell, phase, pods
     assert (len(story.made if way == "the period turns" else story.settle().made), story.has_claim) == (pods + 1, True)
 
 
+def test_a_blocked_run_goes_on_when_a_smaller_call_has_reopened_the_pool():
+    pool = Pool(Amount(9, 600), marks=PoolMarks(Amount(1, 450)))
+    story = Story(policies=daily(), pools={share().key: pool})
+    writes = len(story.wait(60).decisions)
+    assert (story.wait(600).status.reason, len(story.decisions)) == ("WaitingForBudget", writes)
+    assert isinstance(ask(Account(), pool), Hold)
+    assert story.wait(60).roles == ["1"]
+
+
 def test_a_blocked_run_holds_nothing_and_keeps_no_place_in_line():
     story = blocked(locks=[{"name": "db"}])
     assert (story.claims, story.ledger.holders, story.status.ticket) == ({}, (), None)

@@ -3,15 +3,15 @@
 from tenure.api.policy import PoolState
 from tenure.api.reasons import Reason
 from tenure.api.status import Wait
-from tenure.api.units import SECOND, format_instant
+from tenure.api.units import MINUTE, SECOND, format_instant
 from tenure.lifecycle.plan import Plan
-from tenure.rules.pools import UnstampedError, shares_of, state_of
+from tenure.rules.pools import Pool, UnstampedError, shares_of, state_of
 
 _ASK_AGAIN_AFTER = 5 * SECOND
 
 
 def have_room(plan: Plan) -> bool:
-    """If not, the run waits, with no place in any line, until the period turns or a cap is raised."""
+    """If not, the run waits, with no place in any line, until they do."""
     seen = plan.seen
     try:
         shares = shares_of(seen.governance, seen.run.payer, seen.now)
@@ -26,6 +26,9 @@ def have_room(plan: Plan) -> bool:
         elif state_of(pool, share.caps) is PoolState.SPENT:
             summary = f"Shared budget {share.name} is spent until {format_instant(share.key.ends_at)}."
             plan.has_come(share.key.ends_at)
+            if state_of(Pool(pool.spent), share.caps) is not PoolState.SPENT:
+                # Only a refusal has closed it. Another run's smaller call opens it again, and queues nobody.
+                plan.has_come(seen.now + MINUTE)
         else:
             continue
         plan.wait(Reason.WAITING_FOR_BUDGET, summary)
