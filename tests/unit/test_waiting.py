@@ -140,9 +140,11 @@ def test_the_shorter_timeout_and_the_harsher_denial_win():
         lambda root: root.delete(),
         lambda root: root.show(root.ended("exit", 0)),
         lambda root: root.book(halt=Halt(Reason.STUCK_LOOP, "Again")),
+        lambda root: root.book(halt=Halt(Reason.APPROVAL_DENIED, "No")),
+        lambda root: root.lose_journal(),
         lambda root: None,
     ],
-    ids=["cancelled", "deleted", "succeeded", "told to end", "gone"],
+    ids=["cancelled", "deleted", "succeeded", "told to end", "denied", "journal lost", "gone"],
 )
 def test_a_run_stops_with_its_root_without_waiting_for_its_parent(end):
     root = Story().start()

@@ -73,6 +73,19 @@ _QUEUED = (
     Reason.WAITING_FOR_QUOTA,
     Reason.WAITING_FOR_BUDGET,
 )
+# A sandbox that is told to stop for one of these takes its run with it.
+RUN_ENDINGS = (
+    Reason.CANCELLED,
+    Reason.DELETED,
+    Reason.PARENT_ENDED,
+    Reason.POLICY_VIOLATION,
+    Reason.STUCK_LOOP,
+    Reason.APPROVAL_DENIED,
+    Reason.BUDGET_EXCEEDED,
+    Reason.TOTAL_TIMEOUT,
+    Reason.WAIT_TIMEOUT,
+    Reason.JOURNAL_LOST,
+)
 DORMANT = (
     Reason.WAITING_FOR_APPROVAL,
     Reason.WAITING_FOR_EVENT,

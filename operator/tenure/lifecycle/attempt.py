@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tenure.api.attempts import SHORTEST_LEASE, HookName
 from tenure.api.budget import Vendor
-from tenure.api.reasons import DORMANT, Reason
+from tenure.api.reasons import DORMANT, RUN_ENDINGS, Reason
 from tenure.api.settings import Settings
 from tenure.api.status import MAX_ATTEMPTS_KEPT, HookStatus, LeaseStatus, Sandbox, Stop
 from tenure.api.units import HOUR, format_duration
@@ -73,7 +73,7 @@ def _refusal_before(plan: Plan, settings: Settings, death: Death, recorded: Stop
 
 def _dormancy_before(plan: Plan, sandbox: Sandbox, death: Death, recorded: Stop | None) -> Stop | None:
     """Once an attempt has gone dormant, how it came to die no longer matters."""
-    if death.reason in (*stop.RUN_ENDINGS, *DORMANT, Reason.REQUESTED, Reason.WAITING_FOR_BUDGET):
+    if death.reason in (*RUN_ENDINGS, *DORMANT, Reason.REQUESTED, Reason.WAITING_FOR_BUDGET):
         return None
     return recorded if recorded and recorded.reason in DORMANT else waiting.went_dormant(plan, sandbox)
 

@@ -1,14 +1,12 @@
 """What a child's ancestors mean for it: it ends when any of them does, and spends against all their budgets."""
 
 from tenure.api.lineage import Ancestor
-from tenure.api.reasons import Reason
+from tenure.api.reasons import RUN_ENDINGS, Reason
 from tenure.api.run import DesiredState
 from tenure.api.settings import Settings
 from tenure.api.status import Stop
 from tenure.lifecycle.plan import Plan
 from tenure.lifecycle.snapshot import Run
-
-_ENDINGS = (Reason.BUDGET_EXCEEDED, Reason.POLICY_VIOLATION, Reason.STUCK_LOOP, Reason.TOTAL_TIMEOUT)
 
 
 def parent_ended(plan: Plan, settings: Settings) -> Stop | None:
@@ -39,7 +37,7 @@ def mirror(plan: Plan) -> None:
 
 
 def _is_ending(run: Run) -> bool:
-    told_to_end = run.status.stop is not None and run.status.stop.reason in _ENDINGS
+    told_to_end = run.status.stop is not None and run.status.stop.reason in RUN_ENDINGS
     return (
         run.status.finished or told_to_end or run.meta.deleting or run.controls.desired_state is DesiredState.CANCELLED
     )

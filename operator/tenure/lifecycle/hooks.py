@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tenure.api.attempts import HookName
-from tenure.api.reasons import Reason
+from tenure.api.reasons import RUN_ENDINGS, Reason
 from tenure.api.settings import Settings
 from tenure.api.status import HookOutcome, HookStatus, RunStatus, Sandbox, Stop
 from tenure.lifecycle import progress, stop
@@ -110,7 +110,7 @@ def follow(plan: Plan, settings: Settings, record: HookStatus, wanted: Stop | No
     record = record.but(sandbox=sandbox, started_at=record.started_at or sandbox.started_at)
     plan.record_hook(record)
     if name not in END_HOOKS:
-        plan.record(stop=sandbox.stop if sandbox.stop and sandbox.stop.reason in stop.RUN_ENDINGS else None)
+        plan.record(stop=sandbox.stop if sandbox.stop and sandbox.stop.reason in RUN_ENDINGS else None)
 
     if death is None:
         _report(plan, name, sandbox)
@@ -144,7 +144,7 @@ def _conclude(plan: Plan, settings: Settings, record: HookStatus, death: Death) 
     plan.end_hook(record, HookOutcome.SUCCEEDED if succeeded else HookOutcome.FAILED, message)
     if name in END_HOOKS:
         return
-    if death.reason in stop.RUN_ENDINGS:
+    if death.reason in RUN_ENDINGS:
         plan.finish(death.reason, death.message)
     elif name is HookName.VERIFY and succeeded:
         plan.finish(Reason.COMPLETED, "The agent exited with code 0, and so did the verify hook.")

@@ -62,16 +62,6 @@ _RUN_RULES = (
     wait_timeout_passed,
     journal_lost,
 )
-RUN_ENDINGS = (
-    Reason.CANCELLED,
-    Reason.DELETED,
-    Reason.PARENT_ENDED,
-    *usage.HALTS,
-    Reason.BUDGET_EXCEEDED,
-    Reason.TOTAL_TIMEOUT,
-    Reason.WAIT_TIMEOUT,
-    Reason.JOURNAL_LOST,
-)
 
 
 def reason_to_end_run(plan: Plan, settings: Settings) -> Stop | None:
