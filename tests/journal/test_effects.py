@@ -116,6 +116,31 @@ async def test_one_run_cannot_fill_the_journal_for_all(store, monkeypatch):
         assert (await call(run_ref("other"), "a"))[1]
 
 
+@pytest.mark.parametrize("kind", ["task", "event", "task of an earlier attempt"])
+async def test_what_an_effect_is_resolved_with_counts_against_the_runs_share(store, monkeypatch, kind):
+    monkeypatch.setattr("tenure.journal.account_rows.LEAST_SHARE", 0)
+    async with open_journal(store.address, max_bytes=800_000) as journal:
+
+        def change(step, *arguments):
+            return journal.books.change(RUN, NOON, lambda book: step(book, *arguments))
+
+        async def fill(keys="abcdefghij", value=b"1" * 60_000):
+            for attempt, key in enumerate(keys if "earlier" in kind else (), start=1):
+                await change(steps.begin_task, attempt, runtime.TaskRequest(key=key))
+            for key in keys:
+                if kind == "event":
+                    await change(steps.expect_event, event(key))
+                    await change(deliveries.deliver_callback, OWN + key, Delivery("", None, value))
+                else:
+                    await change(steps.begin_task, 99, runtime.TaskRequest(key=key))
+                    await change(steps.resolve_task, key, value, False)
+
+        await journal.append(RUN, [draft("created")])
+        with pytest.raises(LimitError, match="its share"):
+            await fill()
+        assert await journal.size() < 200_000
+
+
 class World:
     """An agent that starts over in every attempt, the people who answer it, and a controller that lags and crashes."""
 

@@ -129,6 +129,7 @@ class Book:
         pending = self.account.pending.pop(effect.key, None)
         effect.ending, effect.value, effect.by, effect.source = ending, value, by, source
         self.keep(effect)
+        self.account.stored_bytes += len(value)  # never refused, but it leaves less for the next request
         data = {**_about(effect), "outcome": ending, **({"by": by} if by else {})}
         if effect.kind is Kind.APPROVAL:
             data["sha256"] = self.blob(value)

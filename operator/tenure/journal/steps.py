@@ -57,7 +57,8 @@ def resolve_task(book: Book, key: str, value: bytes, failed: bool) -> Effect:
     if effect is None or effect.kind is not Kind.TASK:
         raise EffectError(f"no task has been begun under the key {key}")
     if effect.ending is None:
-        book.account.tasks.pop(effect.key, None)
+        if book.account.tasks.pop(effect.key, None) is None:
+            book.grow(len(value))  # Those that earlier attempts left open are not limited in number.
         book.resolve(effect, Ending.FAILED if failed else Ending.DONE, value)
     return effect
 
