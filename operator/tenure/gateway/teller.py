@@ -122,7 +122,7 @@ class Teller:
                 if not isinstance(answer, Wait):
                     return caps, replace(answer, waited=True) if isinstance(answer, Opened) else answer
                 seconds = (answer.until - self._clock()).total_seconds() if answer.until else _LOOK_AGAIN_SECONDS
-                await _awaiting(attempt.changed, seconds)
+                await _awaiting(self._settled if answer.for_relatives else attempt.changed, seconds)
 
     def _line_of(self, attempt: Attempt) -> asyncio.Lock:
         pools = frozenset(share.key for share in attempt.shares() if not share.key.run)

@@ -104,7 +104,8 @@ class Wait:
     """Until then, or without a time until another call has been settled."""
 
     until: datetime | None = None
-    for_other_runs: bool = False
+    for_other_runs: bool = False  # that hold part of a shared budget
+    for_relatives: bool = False  # that hold part of an ancestor's
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,9 +139,11 @@ def admit(
     ]
     if paces and account.next_call_at and now < account.next_call_at:
         return Wait(account.next_call_at)
-    for caps, pool in purses:
-        if not fits(pool.spent + pool.held + amount, caps):
-            return Wait(for_other_runs=pool is not own)
+    if not fits(own.spent + own.held + amount, budget):
+        return Wait()
+    for share, pool in pools:
+        if not fits(pool.spent + pool.held + amount, share.caps):
+            return Wait(for_relatives=True) if share.key.run else Wait(for_other_runs=True)
     account.next_call_at = now + MINUTE / min(paces) if paces else None
     for _, pool in pools:
         pool.marks.refused = None

@@ -65,6 +65,22 @@ async def test_runs_that_share_a_budget_take_turns_and_stay_within_it(start, gov
     assert not await refusal(bob)
 
 
+async def test_a_child_that_waits_for_its_familys_budget_holds_up_no_stranger(start, govern, provider):
+    govern(budgets=[{"name": "daily", "period": "Day", "turns": 100}])
+    root, stranger = await start("root"), await start("stranger")
+    line = [{"name": "root", "uid": root.ref.uid, "budget": {"turns": 1}}]
+    slow, behind = [await start(name, status={"ancestors": line}) for name in ("slow", "behind")]
+    asking = [asyncio.create_task(slow.ask(script({"delay": 20})))]
+    await until(lambda: calls(provider))
+    asking.append(asyncio.create_task(behind.ask(script({}))))
+    for _ in range(10):
+        assert not await refusal(stranger)
+    assert not any(each.done() for each in asking)
+    for each in asking:
+        each.cancel()
+    await asyncio.gather(*asking, return_exceptions=True)
+
+
 async def test_a_run_without_a_creator_spends_nothing_of_a_budget_by_creator(start, govern):
     govern(budgets=[DAILY | {"turns": 5}])
     assert "this run has none" in await refusal(await start())
