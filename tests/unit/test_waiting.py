@@ -93,6 +93,24 @@ def test_checkpoints_cost_no_write_and_the_result_is_there_at_the_end():
     assert (status.checkpoint, status.result) == ("step-49", {"fixed": [1, 2]})
 
 
+@pytest.mark.parametrize(
+    ("number", "shown"),
+    [
+        (2**63 - 1, 2**63 - 1),
+        (-(2**63), -(2**63)),
+        (2**63, str(2**63)),
+        (10**400, str(10**400)),
+        (0.1, 0.1),
+        (1.2345678901234567e18, 1234567890123456800),
+        (1.5e300, 1.5e300),
+    ],
+    ids=lambda each: str(each)[:24],
+)
+def test_a_result_has_only_numbers_that_the_api_server_gives_back_unchanged(number, shown):
+    story = Story().start().book(result=f'{{"n":[{number}]}}')
+    assert story.show(story.ended("exit", 0)).status.result == {"n": [shown]}
+
+
 def test_a_gate_on_the_first_stage_comes_before_any_pod_claim_or_lock():
     story = Story(stages=GATED, locks=[{"name": "db"}], workspace={}).book().wait(3600)
     assert (story.state, story.made, story.claims, story.ledger.holders) == (("Paused", DORMANT[0]), [], {}, ())

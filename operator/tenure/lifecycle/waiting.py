@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
 
 from tenure.api.reasons import DORMANT, Reason
 from tenure.api.runtime import Kind
@@ -56,7 +58,7 @@ def mirror(plan: Plan) -> None:
         waiting_for=_shown(kept, [*others, *_waits_in(standing)]),
         stage=standing.stage or kept.stage or first,
         checkpoint=standing.checkpoint or kept.checkpoint,
-        result=json.loads(standing.result) if standing.result else kept.result,
+        result=_as_stored(standing.result) if standing.result else kept.result,
     )
     news = current.stage != before.stage or _approvals(current) != _approvals(before)
     plan.status = current if news or kept != before or not kept.live else kept
@@ -68,6 +70,19 @@ def of_effects(status: RunStatus) -> Iterator[Wait]:
 
 def new_approvals(before: RunStatus, after: RunStatus) -> Iterator[Wait]:
     return (wait for key, wait in _approvals(after).items() if key not in _approvals(before))
+
+
+def _as_stored(result: str) -> Any:
+    """With numbers as the API server keeps them. One that it refused would fail every write, a stop's too."""
+
+    def whole(text: str) -> int | str:
+        return int(text) if -(2**63) <= Decimal(text) < 2**63 else text
+
+    def real(text: str) -> int | float:
+        number = float(text)
+        return int(Decimal(repr(number))) if 2**53 <= abs(number) < 10**21 else number
+
+    return json.loads(result, parse_int=whole, parse_float=real)
 
 
 def _approvals(status: RunStatus) -> dict[str, Wait]:
