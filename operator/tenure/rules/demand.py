@@ -8,6 +8,7 @@ from tenure.rules.budget import Demand, caps_size
 from tenure.rules.prices import Listing
 
 DEFAULT_OUTPUT_LIMIT = 16_384  # for a call that sets none, to a model whose own is not known
+_MOST_OUTPUT = 10**6  # more than any model writes in one answer
 
 
 class UnboundedError(Exception):
@@ -35,4 +36,7 @@ def demand_of(call: Call, input_tokens: int, listing: Listing, caps: Sequence[Ca
     most = call.output_limit
     if most is None:
         most = max(listing.max_output_tokens or DEFAULT_OUTPUT_LIMIT, call.least_output)
+    if not caps_size(*caps):
+        # Nothing else bounds it then. A call that is cut off is charged in full, to sums that other runs share.
+        most = min(most, _MOST_OUTPUT)
     return Demand(input_tokens, min(call.least_output, most), most, listing.ceiling(call, input_tokens), call.choices)

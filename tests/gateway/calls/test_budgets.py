@@ -53,6 +53,14 @@ async def test_the_output_limit_is_lowered_to_fit_and_never_raised(start, provid
     assert (await agent.account()).spent.tokens <= 4000
 
 
+async def test_without_a_cap_on_size_a_lost_call_is_not_charged_more_than_a_model_can_write(start, provider):
+    agent = await start(budget={"turns": 5})
+    with pytest.raises(REFUSED):
+        await agent.ask(script({"status": 504}), max_tokens=2**31 - 1)
+    assert (await calls(provider))[0]["body"]["max_tokens"] == 2**31 - 1
+    assert 10**6 <= (await agent.account()).spent.tokens < 2 * 10**6
+
+
 async def test_every_choice_counts(start):
     agent = await start(budget={"tokens": 4000})
     await agent.ask(script({"words": 9000}), n=4)
