@@ -137,6 +137,20 @@ async def test_a_slow_reading_does_not_undo_a_newer_one(books, monkeypatch):
     assert books.standing.spent.turns == 1
 
 
+async def test_nor_a_descendants_spend_which_adds_no_entry(books, monkeypatch):
+    books.see(Story().start())
+    await books.open("a")
+    stale, child = await books.accounts.of([books.run.ref.uid]), run_ref("child")
+    await books.journal.append(child, [draft("created")])
+    call = Opening("b", "model", {}, Demand(10, 1, 90, Rates()), ancestors=(books.run.ref.uid,))
+    await books.accounts.open(child, call, None, NOON)
+    await books.accounts.close(child, Closing("b", Outcome.BROKEN), NOON)
+    await books.read()
+    monkeypatch.setattr(books.accounts, "of", lambda _: asyncio.sleep(0, stale))
+    await books.read()
+    assert books.standing.spent.turns == 1
+
+
 async def test_an_agents_exit_calls_for_one_more_reading(books):
     story = Story().start()
     books.see(story)

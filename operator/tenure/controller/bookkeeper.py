@@ -29,6 +29,8 @@ class Bookkeeper:
         self._accounts = accounts
         self._cache = cache
         self._standings: dict[str, Standing] = {}
+        # How new each is: its head, and the store's revision too, since a descendant's call adds no entry.
+        self._as_of: dict[str, tuple[int, int]] = {}
         self._read_after: dict[str, str] = {}  # by run, the last pod that had exited before a reading began
         self._may_change: set[str] = set()
         self._cursor: int | None = None
@@ -64,6 +66,7 @@ class Bookkeeper:
 
     def forget(self, ref: RunRef) -> None:
         self._standings.pop(ref.uid, None)
+        self._as_of.pop(ref.uid, None)
         self._read_after.pop(ref.uid, None)
         self._may_change.discard(ref.uid)
 
@@ -76,14 +79,14 @@ class Bookkeeper:
         try:
             async with asyncio.timeout(_READ_SECONDS):
                 await self._begin()
-                statements, _ = await self._accounts.of([ref.uid])
+                statements, revision = await self._accounts.of([ref.uid])
         except TimeoutError:
             raise UnavailableError(f"the journal did not answer within {_READ_SECONDS}s") from None
         else:
             first = ref.uid not in self._standings and self._cache.runs.get(ref.uid) is not None
             if first:
                 self._standings[ref.uid] = Standing()
-            self._take(statements)
+            self._take(statements, revision)
             return first
         finally:
             # Even without an answer, since a journal that is down must not keep a run from ending.
@@ -107,7 +110,7 @@ class Bookkeeper:
         try:
             with suppress(JournalError):  # the scribe reports an outage
                 statements, self._cursor = await self._accounts.since(await self._begin())
-                self._take(statements)
+                self._take(statements, self._cursor)
                 return True
         except Exception:
             log.exception("Following the accounts failed")  # It would end the controller, and with it every stop.
@@ -120,14 +123,14 @@ class Bookkeeper:
             self._cursor = cursor if self._cursor is None else self._cursor
         return self._cursor
 
-    def _take(self, statements: list[Statement]) -> None:
+    def _take(self, statements: list[Statement], revision: int) -> None:
         for statement in statements:
             chain = statement.chain
-            old = self._standings.get(chain.run.uid)
-            if self._cache.runs.get(chain.run.uid) is None or (old and old.head and old.head.seq > chain.head.seq):
+            old, as_of = self._standings.get(chain.run.uid), (chain.head.seq, revision)
+            if self._cache.runs.get(chain.run.uid) is None or as_of < self._as_of.get(chain.run.uid, as_of):
                 continue
             new = standing_of(statement)
-            self._standings[chain.run.uid] = new
+            self._standings[chain.run.uid], self._as_of[chain.run.uid] = new, as_of
             if new != old:
                 self._cache.spend_changed(chain.run)
 
