@@ -142,6 +142,12 @@ def test_who_may_decide(user, groups, creator, own, policy, words):
     assert (why is None) if words is None else (words in why)
 
 
+def test_an_author_cannot_waive_an_approval_that_a_policy_asks_for():
+    settings = Settings.model_validate(b.SPEC | {"approval": {"allowSelf": True}})
+    governance = b.governed(team={"tools": {"default": "RequireApproval"}})
+    assert "created the run" in why_not_an_approver(Identity("ada"), "team", "ada", settings, governance)
+
+
 def test_the_shorter_timeout_and_the_harsher_denial_win():
     settings = Settings.model_validate(b.SPEC | {"approval": {"timeout": "1h"}})
     terms = terms_of(settings, b.governed(team={"approval": {"timeout": "3d", "onDeny": "Abort"}}))

@@ -12,7 +12,6 @@ from tenure.api import lineage, names
 from tenure.api.identity import Identity
 from tenure.api.meta import RunRef
 from tenure.api.model import Json
-from tenure.api.run import DesiredState
 from tenure.api.runtime import Kind, encoded
 from tenure.api.units import SECOND
 from tenure.controller.bookkeeper import Bookkeeper
@@ -44,13 +43,13 @@ class Clerk:
 
     def has_work(self, run: Run) -> bool:
         standing = self.bookkeeper.standing(run.ref)
-        if standing is None or _is_over(run):
+        if standing is None or run.is_over:
             return False
         return self._is_due(run, standing) or bool(self._children_to_see_to(run, standing))
 
     async def work(self, ref: RunRef) -> datetime | None:
         run, standing = self.cache.runs.get(ref.uid), self.bookkeeper.standing(ref)
-        if run is None or standing is None or _is_over(run):
+        if run is None or standing is None or run.is_over:
             return None
         try:
             if self._is_due(run, standing):
@@ -116,10 +115,6 @@ class Clerk:
         await self.journal.books.change(
             run.ref, self.clock(), lambda book: deliver_child(book, key, uid, outcome, message)
         )
-
-
-def _is_over(run: Run) -> bool:
-    return run.status.finished or run.meta.deleting or run.controls.desired_state is DesiredState.CANCELLED
 
 
 def _child_of(parent: Run, name: str, asked: Json) -> Json:

@@ -72,7 +72,7 @@ class Gatherer:
 
     async def _catch_up_on_inheritance(self, run: Run) -> None:
         """A policy or a template that was applied a moment before the run counts, even if the watch lags."""
-        if run.status.resolved or not _wants_to_start(run):
+        if run.status.resolved or run.is_over:
             self.forget(run.ref)
         elif run.meta.uid not in self._up_to_date:
             namespace = run.meta.namespace
@@ -126,4 +126,4 @@ class Gatherer:
 
 
 def _wants_to_start(run: Run) -> bool:
-    return run.controls.desired_state is DesiredState.RUNNING and not (run.status.finished or run.meta.deleting)
+    return run.controls.desired_state is DesiredState.RUNNING and not run.is_over

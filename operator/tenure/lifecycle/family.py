@@ -2,7 +2,6 @@
 
 from tenure.api.lineage import Ancestor
 from tenure.api.reasons import RUN_ENDINGS, Reason
-from tenure.api.run import DesiredState
 from tenure.api.settings import Settings
 from tenure.api.status import Stop
 from tenure.lifecycle.plan import Plan
@@ -38,6 +37,4 @@ def mirror(plan: Plan) -> None:
 
 def _is_ending(run: Run) -> bool:
     told_to_end = run.status.stop is not None and run.status.stop.reason in RUN_ENDINGS
-    return (
-        run.status.finished or told_to_end or run.meta.deleting or run.controls.desired_state is DesiredState.CANCELLED
-    )
+    return run.is_over or told_to_end

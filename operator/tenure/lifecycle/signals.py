@@ -6,7 +6,6 @@ from typing import Self
 from tenure.api.identity import Identity
 from tenure.api.meta import Meta
 from tenure.api.model import Json
-from tenure.api.run import DesiredState
 from tenure.api.runtime import MAX_PAYLOAD_BYTES, encoded
 from tenure.api.signal import SignalReason, SignalSpec, SignalStatus
 from tenure.lifecycle.snapshot import Run
@@ -35,7 +34,7 @@ class Signal:
 
 
 def objection_to(signal: Signal, run: Run, governance: Governance) -> tuple[SignalReason, str] | None:
-    if run.status.finished or run.meta.deleting or run.controls.desired_state is DesiredState.CANCELLED:
+    if run.is_over:
         return SignalReason.RUN_ENDED, f"Run {run.meta.name} has ended."
     try:
         if (size := len(signal.payload or b"")) > MAX_PAYLOAD_BYTES:

@@ -15,7 +15,7 @@ from tenure.api.ledger import Ledger
 from tenure.api.lineage import Ancestor, ancestors_on
 from tenure.api.meta import Meta, RunRef, manager_of_spec, managers
 from tenure.api.model import Json
-from tenure.api.run import Controls
+from tenure.api.run import Controls, DesiredState
 from tenure.api.status import RunStatus
 from tenure.lifecycle.actions import Action, CreatePod, MarkRun
 from tenure.rules.account import Halt, PoolNeed
@@ -72,6 +72,11 @@ class Run:
 
     def budget_under(self, governance: Governance) -> Budget | None:
         return governance.budget(self.controls.budget, self.status.resolved.budget if self.status.resolved else None)
+
+    @property
+    def is_over(self) -> bool:
+        """It has ended, or someone has ended it and the status has yet to follow."""
+        return self.status.finished or self.meta.deleting or self.controls.desired_state is DesiredState.CANCELLED
 
     @property
     def guarded(self) -> bool:

@@ -38,5 +38,9 @@ def why_not_an_approver(
 
 
 def _sources(settings: Settings, governance: Governance) -> Sequence[tuple[str, Approval]]:
-    named = [(f"policy {each.meta.name}'s", each.spec.approval) for each in governance.policies]
+    # An author must not be able to waive, with allowSelf, an approval that a policy's rules ask for.
+    named = [
+        (f"policy {each.meta.name}'s", each.spec.approval or (Approval() if each.spec.tools else None))
+        for each in governance.policies
+    ]
     return [(source, rules) for source, rules in (("the run's", settings.approval), *named) if rules]
