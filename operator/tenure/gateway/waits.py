@@ -41,15 +41,15 @@ class Waits:
         self, attempt: Attempt, keys: Sequence[str], *, any: bool = False, at_most: float = YEAR / SECOND
     ) -> Rest:
         """AWAKE only if other work has kept the attempt from going dormant for `at_most` seconds."""
-        began = self.clock()
+        began, patience = self.clock(), min(PATIENCE, attempt.settings.timeouts.call / 2)
         while True:
             rest = await self.change(
-                attempt, lambda book: steps.rest(book, attempt.number, keys, any, began + PATIENCE)
+                attempt, lambda book: steps.rest(book, attempt.number, keys, any, began + patience)
             )
             waited = self.clock() - began
             if rest is not Rest.AWAKE or waited / SECOND >= at_most:
                 return rest
-            await asyncio.sleep(_LOOK_SECONDS if waited < PATIENCE else _LOOK_WHILE_BUSY_SECONDS)
+            await asyncio.sleep(_LOOK_SECONDS if waited < patience else _LOOK_WHILE_BUSY_SECONDS)
 
     async def approve(self, attempt: Attempt, calls: Mapping[int, ToolCall], *, replaying: bool = False) -> Denials:
         """Returns once each of these calls has been decided on."""

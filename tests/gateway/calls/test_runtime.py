@@ -43,6 +43,13 @@ async def test_a_short_wait_is_sat_out_awake(start, monkeypatch):
     assert (await agent.account()).dormancy is None
 
 
+async def test_a_wait_goes_dormant_before_a_short_timeout_cuts_it_off(start, monkeypatch):
+    monkeypatch.setattr("tenure.gateway.waits.PATIENCE", b.at(60) - b.at(0))
+    agent = await start(timeouts={"call": "3s"})
+    await agent.post("effects", key="paid", kind="Event")
+    assert (await agent.post("wait", keys=["paid"]))["code"] == "Dormant"
+
+
 async def test_after_going_dormant_an_attempt_can_begin_nothing_even_if_the_answer_comes(start, http, provider):
     agent = await start()
     callback = (await agent.post("effects", key="paid", kind="Event"))["callbackUrl"].partition(".svc")[2]
