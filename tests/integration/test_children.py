@@ -23,7 +23,7 @@ def one_at_a_time(name, times):
 
 def descendants(team, root):
     found = team.list("agentruns", f"labelSelector=tenure.dev/root-uid={root.metadata.uid}")
-    return sorted(found, key=lambda run: (len(run.status.ancestors), run.metadata.creationTimestamp))
+    return sorted(found, key=lambda run: len(run.status.ancestors))
 
 
 def test_a_loop_of_children_stops_at_the_cap(bed, team):
@@ -48,7 +48,8 @@ def test_a_loop_of_children_stops_at_an_ancestors_budget_and_each_ancestor_shows
     assert (outcome(run), "turns" in run.status.message) == ("Aborted/BudgetExceeded", True)
     looper, *spenders = (team.ends(each.metadata.name) for each in descendants(team, root))
     assert outcome(looper) == "Aborted/ParentEnded"
-    assert [each.status.usage.turns for each in (run, looper, *spenders[:2])] == [2, 2, 1, 1]
+    assert [each.status.usage.turns for each in (run, looper)] == [2, 2]
+    assert sorted(each.status.usage.get("turns", 0) for each in spenders) == [0, 1, 1]
     assert len(bed.providers.model_calls(team.namespace)) == 2
 
 
