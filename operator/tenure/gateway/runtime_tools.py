@@ -22,8 +22,9 @@ from tenure.gateway.door import Door, Outlet
 from tenure.gateway.errors import RefusedError, dormant
 from tenure.gateway.runtime import Runtime
 from tenure.gateway.runtime_toolbox import LISTING, TOOLS, Tool
-from tenure.journal.book import Book, EffectError, StoppingError
+from tenure.journal.book import Book, StoppingError
 from tenure.journal.calls import Closing, Conduct, Outcome
+from tenure.journal.interface import EffectError
 
 _HANDSHAKES = ("2025-11-25", "2025-06-18", "2025-03-26")
 _SESSIONLESS = "2026-07-28"
