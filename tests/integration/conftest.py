@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.integration.harness import Bed, Team
+from tests.journal.harness import Server
 
 HERE = Path(__file__).parent
 
@@ -63,3 +64,15 @@ def shared_team(bed):
 def other_team(bed):
     with new_team(bed) as team:
         yield team
+
+
+@pytest.fixture(scope="module")
+def postgres(bed):
+    """The chart's values for an empty database."""
+    with contextlib.ExitStack() as exits:
+        server = Server()
+        exits.callback(server.remove)
+        server.start()
+        bed.release.api.create("secrets", "tenure-postgres", stringData={"uri": server.address})
+        exits.callback(bed.release.api.delete, "secrets", "tenure-postgres")
+        yield {"journal": {"postgres": {"secretName": "tenure-postgres"}}}

@@ -87,6 +87,11 @@ class PostgreSQLConnection:
             f"SET LOCAL statement_timeout = {patience_ms};SET LOCAL idle_in_transaction_session_timeout = {patience_ms}"
         )
 
+    @property
+    def driver(self) -> psycopg.Connection[Row]:
+        """For what only PostgreSQL has, such as COPY."""
+        return self._db
+
     def execute(self, sql: str, *values: Value) -> list[Row]:
         cursor = self._db.execute(sql.replace("?", "%s"), storable(values) or None, binary=True)
         return cursor.fetchall() if cursor.description else []

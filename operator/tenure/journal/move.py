@@ -1,0 +1,160 @@
+"""The `tenure-move-journal` program: copies a SQLite store into an empty PostgreSQL one, wholly or not at all.
+
+It knows no table but `journal_state`. The others, and their columns, are whatever the source has.
+"""
+
+import argparse
+import os
+import sqlite3
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+import psycopg
+from psycopg.sql import SQL, Identifier
+
+from tenure.journal import schema
+from tenure.journal.database import Row
+from tenure.journal.interface import JournalError
+from tenure.journal.postgres import PostgreSQL
+from tenure.journal.sqlite import SQLite
+
+_STATE = "journal_state"  # its one row is there from the start
+_PATIENCE_SECONDS = 60
+# libpq keeps whatever the server has not taken yet, so each COPY is of about this size.
+_BATCH_BYTES = 4 * 1024 * 1024
+
+
+class MoveError(JournalError):
+    pass
+
+
+@dataclass
+class _Checksum:
+    """Of rows in any order, since the two databases sort text differently."""
+
+    rows: int = 0
+    total: int = 0
+
+    def add(self, row: Row) -> int:
+        """Returns the row's size."""
+        digest, size = sha256(), 0
+        for value in row:
+            content = value if isinstance(value, bytes) else str(value).encode()
+            digest.update(f"{type(value).__name__} {len(content)} ".encode())
+            digest.update(content)
+            size += len(content)
+        self.rows += 1
+        self.total += int.from_bytes(digest.digest())
+        return size
+
+
+def move(path: Path, address: str, report: Callable[[str], None]) -> None:
+    database = PostgreSQL(address, _PATIENCE_SECONDS)
+    try:
+        with _alone_with(path) as source, closing(database.connect()) as target:
+            tables = _tables_of(source, path)
+            schema.migrate(target, database.types)
+            target.begin_migration()
+            _claim(target.driver, tables)
+            for table in tables:
+                report(f"{table}: {_copy(source, target.driver, table):,} rows")
+            target.execute("SET LOCAL synchronous_commit = on")
+            target.execute("COMMIT")
+    except (sqlite3.Error, psycopg.Error) as error:
+        diagnosis = database.diagnose(error) or SQLite(str(path), 0).diagnose(error)
+        assert diagnosis is not None
+        raise MoveError(diagnosis[1]) from None
+
+
+@contextmanager
+def _alone_with(path: Path) -> Iterator[sqlite3.Connection]:
+    """In WAL mode even an idle connection holds a shared lock. So this finds any other, and then keeps all out."""
+    if not path.is_file():
+        raise MoveError(f"there is no file {path}")
+    with closing(sqlite3.connect(path, timeout=0, isolation_level=None)) as source:
+        try:
+            source.execute("PRAGMA locking_mode = EXCLUSIVE")
+            source.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            raise MoveError(f"{path} is in use; stop the controller and the gateway first") from None
+        yield source
+
+
+def _tables_of(source: sqlite3.Connection, path: Path) -> list[str]:
+    listing = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*' ORDER BY rowid"
+    tables = [name for (name,) in source.execute(listing)]
+    if _STATE not in tables:
+        raise MoveError(f"{path} is not a journal of tenure")
+    [(version,)] = source.execute(f"SELECT version FROM {_STATE}")
+    if version != len(schema.MIGRATIONS):
+        raise MoveError(
+            f"{path} has schema version {version}, and this release has {len(schema.MIGRATIONS)}; "
+            "use the image of the release that last ran on it"
+        )
+    return tables
+
+
+def _claim(target: psycopg.Connection[Row], tables: list[str]) -> None:
+    target.execute(SQL("LOCK {}").format(SQL(", ").join(map(Identifier, tables))))
+    for table in tables:
+        if table != _STATE and target.execute(SQL("SELECT 1 FROM {} LIMIT 1").format(Identifier(table))).fetchall():
+            raise MoveError(f"the PostgreSQL store is not empty: {table} has rows")
+    target.execute(SQL("DELETE FROM {}").format(Identifier(_STATE)))
+
+
+def _copy(source: sqlite3.Connection, target: psycopg.Connection[Row], table: str) -> int:
+    """Reads back what it wrote. Returns the number of rows."""
+    rows = source.execute(f"SELECT * FROM {Identifier(table).as_string()}")
+    columns = SQL(", ").join(Identifier(column[0]) for column in rows.description)
+    select = SQL("SELECT {} FROM {}").format(columns, Identifier(table))
+    insert = SQL("COPY {} ({}) FROM STDIN (FORMAT BINARY)").format(Identifier(table), columns)
+    sent, stored = _Checksum(), _Checksum()
+    with target.cursor(binary=True) as cursor:
+        types = [column.type_code for column in cursor.execute(select + SQL(" LIMIT 0")).description or ()]
+        for batch in _batches(rows, sent):
+            with cursor.copy(insert) as copy:
+                copy.set_types(types)
+                for row in batch:
+                    copy.write_row(row)
+        for row in cursor.stream(select):
+            stored.add(row)
+    if stored != sent:
+        raise MoveError(f"the copy of {table} differs from its source: {stored.rows:,} rows for {sent.rows:,}")
+    return sent.rows
+
+
+def _batches(rows: Iterable[Row], checksum: _Checksum) -> Iterator[list[Row]]:
+    batch: list[Row] = []
+    size = 0
+    for row in rows:
+        batch.append(row)
+        size += checksum.add(row) + sys.getsizeof(row)
+        if size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        "tenure-move-journal",
+        description="Copies a SQLite journal into the empty PostgreSQL database at $TENURE_JOURNAL, and checks it.",
+    )
+    parser.add_argument("file", type=Path, help="the SQLite file, which nothing else may have open")
+    options = parser.parse_args()
+    # Not an argument, because it can hold a password.
+    address = os.environ.get("TENURE_JOURNAL", "").strip()
+    if not address.startswith(("postgres://", "postgresql://")):
+        parser.error("set $TENURE_JOURNAL to the postgresql:// address to copy to")
+    try:
+        move(options.file, address, lambda line: print(line, flush=True))
+    except JournalError as error:
+        sys.exit(f"The journal was not moved: {error}")
+    print("The journal was copied and checked.")
