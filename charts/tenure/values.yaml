@@ -10,6 +10,9 @@ crds:
   # Turn off if you apply crds/ yourself. `helm uninstall` keeps the CRDs either way.
   install: true
 
+# More than one of either needs journal.postgres. One controller leads, and the others stand by. See docs/scaling.md.
+replicas: {controller: 1, gateway: 1}
+
 # debug, info, warning or error.
 logLevel: info
 

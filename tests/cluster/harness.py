@@ -30,6 +30,7 @@ _GROUPS = {
     "journaltickets": "apis/tenure.dev/v1alpha1",
     "lockledgers": "apis/tenure.dev/v1alpha1",
     "deployments": "apis/apps/v1",
+    "leases": "apis/coordination.k8s.io/v1",
     "networkpolicies": "apis/networking.k8s.io/v1",
     "roles": "apis/rbac.authorization.k8s.io/v1",
     "rolebindings": "apis/rbac.authorization.k8s.io/v1",

@@ -8,7 +8,7 @@ import signal
 import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.cluster.harness import ROOT, SYSTEM, shell
+from tests.cluster.harness import ROOT, SYSTEM, eventually, shell
 from tests.integration.container import Container, token_of
 from tests.integration.processes import LOOPBACK, Process, bare_environment, free_port
 from tests.watchdog.harness import build
@@ -19,9 +19,10 @@ _ENTRYPOINT = "tenure-controller"  # the image's
 class Program:
     """One container. It keeps its ports and its log through restarts."""
 
-    def __init__(self, name, release, port_flags):
+    def __init__(self, name, release, port_flags, replica=""):
         self.name = name
-        self.log = release.folder / f"{name}.log"
+        self.pod_name = name + replica
+        self.log = release.folder / f"{self.pod_name}.log"
         self.ports = {flag: free_port() for flag in port_flags}
         self.url = f"http://{LOOPBACK}:{self.ports['--port']}"
         self.flags = [f"--host={LOOPBACK}", *(f"{flag}={port}" for flag, port in self.ports.items())]
@@ -30,11 +31,12 @@ class Program:
         self._lines_checked = 0
 
     def launch(self):
-        spec, container = self._release.container(self.name)
+        spec, container = self._release.container(self.name, self.pod_name)
         # Of a flag that is given twice, the last counts.
         command = [*([] if spec.command else [_ENTRYPOINT]), *container.command, *self.flags]
         self._probe = spec.readinessProbe.httpGet.path
-        self._process = Process(command, self.log, container.env | self._release.login(), self._release.folder)
+        login = self._release.login(self.pod_name)
+        self._process = Process(command, self.log, container.env | login, self._release.folder)
 
     def await_ready(self):
         def is_ready():
@@ -50,6 +52,13 @@ class Program:
 
     def stop(self):
         assert self._process.stop() in (0, -signal.SIGTERM), self.log.read_text()[-3000:]
+
+    def signal(self, number):
+        self._process.signal(number)
+
+    def exit_code(self):
+        eventually(lambda: not self._process.alive, f"{self.pod_name} to exit")
+        return self._process.end()
 
     def kill(self):
         if self._process:
@@ -88,7 +97,8 @@ class Release:
         build(programs / "watchdog")
         self.gateway = Program("gateway", self, ["--port", "--metrics-port"])
         self.controller = Program("controller", self, ["--port"])
-        self.controller.flags += [f"--programs={programs}", f"--gateway-url={self.gateway.url}"]
+        self._controller_flags = [f"--programs={programs}", f"--gateway-url={self.gateway.url}"]
+        self.controller.flags += self._controller_flags
         self.programs = self.controller, self.gateway
         self.identity_port = free_port()
         for program in self.programs:
@@ -123,17 +133,27 @@ class Release:
         finally:
             self.install()
 
-    def container(self, name):
-        pod = self._pod()
+    def replica(self, name, number):
+        """One more of a program, on ports of its own. The caller starts and ends it."""
+        second_port = "--metrics-port" if name == "gateway" else "--identity-port"
+        program = Program(name, self, ["--port", second_port], f"-{number}")
+        program.flags += self._controller_flags if name == "controller" else []
+        return program
+
+    def container(self, name, pod_name):
+        pod = self._pod(
+            self.api.get("deployments", f"tenure-{name}") or self.api.get("deployments", "tenure"), pod_name
+        )
         (spec,) = (each for each in pod.spec.containers if each.name == name)
-        return spec, Container(self.api, pod, spec, self.folder / name, self._claims, {})
+        return spec, Container(self.api, pod, spec, self.folder / pod_name, self._claims, {})
 
-    def login(self):
-        token = token_of(self.api, self._pod().spec.serviceAccountName, expirationSeconds=24 * 3600)
-        return {"KUBECONFIG": str(self._plane.kubeconfig("tenure", token))}
+    def login(self, name="tenure"):
+        account = self.api.get("deployments", "tenure").spec.template.spec.serviceAccountName
+        token = token_of(self.api, account, expirationSeconds=24 * 3600)
+        return {"KUBECONFIG": str(self._plane.kubeconfig(name, token))}
 
-    def _pod(self):
+    def _pod(self, deployment, name):
         """A dry run, which shows that the namespace's Pod Security Standard admits it."""
-        template = self.api.get("deployments", "tenure").spec.template
+        template = deployment.spec.template
         spec = template.spec | {"automountServiceAccountToken": False}
-        return self.api.create("pods", "tenure", "dryRun=All", template.metadata, spec=spec)
+        return self.api.create("pods", name, "dryRun=All", template.metadata, spec=spec)

@@ -71,9 +71,6 @@ def test_the_uninstall_job_needs_no_more_rights(bed, team, listed):
     team.submit(HANG)
     team.reaches("Working")
     flags = [f"--namespace={SYSTEM}", "--deployment=tenure", *(f"--watch-namespace={each}" for each in listed)]
-    try:
-        log = shell("tenure-uninstall", *flags, env=bare_environment(**bed.release.login())).stderr
-    finally:
-        bed.release.api.patch("deployments", "tenure", "fieldManager=helm", spec={"replicas": 1})
+    log = shell("tenure-uninstall", *flags, env=bare_environment(**bed.release.login())).stderr
     assert "A request failed" not in log
     assert (outcome(team.run()), team.pods(), _is_held(team)) == ("Aborted/Cancelled", [], False)

@@ -32,6 +32,7 @@ class Replica(Controller):
 
     async def _live(self):
         await self.start()
+        self.take_charge()
         await asyncio.gather(self.bookkeeper.follow_forever(), self._keep_house())
 
     async def _keep_house(self):

@@ -1,3 +1,9 @@
+{{- $postgres := .Values.journal.postgres.secretName -}}
+{{- range $program, $count := .Values.replicas }}
+{{- if and (gt (int $count) 1) (not $postgres) }}
+{{- fail (printf "replicas.%s is %d, but SQLite serves only one pod; set journal.postgres.secretName" $program (int $count)) }}
+{{- end }}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -5,9 +11,13 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels: {{- include "tenure.labels" . | nindent 4 }}
 spec:
-  replicas: 1
+  replicas: {{ .Values.replicas.controller | int }}
+  {{- if $postgres }}
+  {{- include "tenure.rolling" . | nindent 2 }}
+  {{- else }}
   # SQLite's volume is for one node, and two versions would take turns at rewriting the watchdog's ConfigMaps.
   strategy: {type: Recreate}
+  {{- end }}
   selector:
     matchLabels:
       {{- include "tenure.selector" . | nindent 6 }}
@@ -24,7 +34,10 @@ spec:
         {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
       {{- include "tenure.pod" . | nindent 6 }}
-      terminationGracePeriodSeconds: 10
+      {{- if $postgres }}
+      {{- include "tenure.spread" (list . "controller") | nindent 6 }}
+      {{- end }}
+      terminationGracePeriodSeconds: {{ empty $postgres | ternary 10 15 }}
       containers:
         - name: controller
           {{- include "tenure.container" . | nindent 10 }}
@@ -46,6 +59,11 @@ spec:
             - --journal-max-bytes={{ include "tenure.size" .Values.journal.maxSize }}
             - --journal-retention={{ .Values.journal.retention }}
             - --log-tail-bytes={{ include "tenure.size" .Values.journal.logTail }}
+            {{- if $postgres }}
+            - --candidate=$(POD_ID)
+          # It goes on working until the webhook's Service has let go of it, or runs would be made without a stamp.
+          lifecycle: {preStop: {sleep: {seconds: 5}}}
+            {{- end }}
           env:
             {{- include "tenure.journalAddress" . | nindent 12 }}
             {{- with concat .Values.env .Values.otel.env }}{{ toYaml . | nindent 12 }}{{ end }}
@@ -67,37 +85,14 @@ spec:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 10
           volumeMounts: {{- include "tenure.mounts" (dict "Values" .Values "list" "channels") | nindent 12 }}
-        - name: gateway
-          {{- include "tenure.container" . | nindent 10 }}
-          command: [tenure-gateway]
-          args:
-            {{- include "tenure.scopeFlags" . | nindent 12 }}
-            - --log-level={{ .Values.logLevel }}
-            - --config=/etc/tenure/config/config.json
-            - --secrets=/etc/tenure/secrets
-            - --journal-max-bytes={{ include "tenure.size" .Values.journal.maxSize }}
-            - --artifacts-max-bytes={{ include "tenure.size" .Values.journal.maxArtifactsSize }}
-            - --metrics-port=8082
-          env:
-            {{- include "tenure.journalAddress" . | nindent 12 }}
-            {{- with .Values.env }}{{ toYaml . | nindent 12 }}{{ end }}
-          ports:
-            - {name: gateway, containerPort: 8081}
-            - {name: gateway-metrics, containerPort: 8082}
-          readinessProbe:
-            httpGet: {path: /healthz, port: gateway}
-            periodSeconds: 2
-            timeoutSeconds: 5
-          livenessProbe:
-            httpGet: {path: /healthz, port: gateway}
-            initialDelaySeconds: 60
-            timeoutSeconds: 10
-          volumeMounts: {{- include "tenure.mounts" (dict "Values" .Values "list" "upstreams") | nindent 12 }}
+        {{- if not $postgres }}
+        {{- include "tenure.gatewayContainer" . | nindent 8 }}
+        {{- end }}
       volumes:
         - name: config
           configMap: {name: {{ include "tenure.name" . }}-config}
         # The Secrets are optional, because a missing one must not keep the controller from stopping agents.
-        {{- range $list := list "upstreams" "channels" }}
+        {{- range $list := empty $postgres | ternary (list "upstreams" "channels") (list "channels") }}
         {{- range $index, $each := get $.Values $list }}
         {{- if .secretName }}
         - name: {{ $list }}-{{ $index }}
@@ -105,7 +100,7 @@ spec:
         {{- end }}
         {{- end }}
         {{- end }}
-        {{- if not .Values.journal.postgres.secretName }}
+        {{- if not $postgres }}
         - name: journal
           persistentVolumeClaim: {claimName: {{ include "tenure.name" . }}-journal}
         {{- end }}

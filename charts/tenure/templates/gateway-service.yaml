@@ -8,6 +8,9 @@ metadata:
 spec:
   selector:
     {{- include "tenure.selector" . | nindent 4 }}
-    app.kubernetes.io/component: controller
+    app.kubernetes.io/component: {{ include "tenure.gatewayComponent" . }}
   ports:
     - {name: http, port: 80, targetPort: gateway}
+    {{- if .Values.journal.postgres.secretName }}
+    - {name: gateway-metrics, port: 8082, targetPort: gateway-metrics}
+    {{- end }}

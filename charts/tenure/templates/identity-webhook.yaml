@@ -12,8 +12,8 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels: {{- include "tenure.labels" . | nindent 4 }}
 spec:
-  # Stamping needs neither the first listing nor the gateway.
-  publishNotReadyAddresses: true
+  # Stamping needs neither the first listing nor the gateway. But where pods roll, one that is not up must get no call.
+  publishNotReadyAddresses: {{ empty .Values.journal.postgres.secretName }}
   selector:
     {{- include "tenure.selector" . | nindent 4 }}
     app.kubernetes.io/component: controller

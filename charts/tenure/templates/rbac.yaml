@@ -111,6 +111,13 @@ rules:
     resources: [configmaps]
     resourceNames: [tenure-public-keys]
     verbs: [get, patch]
+  {{- if .Values.journal.postgres.secretName }}
+  # The election. create and patch are for the server-side apply that makes the Lease.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ include "tenure.name" . }}-controller]
+    verbs: [get, create, patch, update]
+  {{- end }}
   # The uninstall job stops the controller before it removes the last finalizers.
   - apiGroups: [apps]
     resources: [deployments/scale]

@@ -6,7 +6,7 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels: {{- merge (dict) .Values.metrics.serviceMonitor.labels (include "tenure.labels" . | fromYaml) | toYaml | nindent 4 }}
 spec:
-  # The gateway's Service matches too, but has no port of these names, so it yields no target.
+  # All of the chart's Services match, but each of these ports is on only one of them.
   selector:
     matchLabels: {{- include "tenure.selector" . | nindent 6 }}
   endpoints:

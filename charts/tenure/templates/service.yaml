@@ -10,4 +10,6 @@ spec:
     app.kubernetes.io/component: controller
   ports:
     - {name: metrics, port: {{ .Values.metrics.port }}, targetPort: metrics}
+    {{- if not .Values.journal.postgres.secretName }}
     - {name: gateway-metrics, port: 8082, targetPort: gateway-metrics}
+    {{- end }}

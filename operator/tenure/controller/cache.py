@@ -199,6 +199,15 @@ class Cache:
         stored = self.stored_ledger(namespace)
         return stored.ledger if stored else Ledger()
 
+    def has_nothing_for(self, key: Key) -> bool:
+        """Whether the key is a run's, and a new listing would not queue it."""
+        if isinstance(key, SignalsKey):
+            return not self.signals.group(key.group)
+        if not isinstance(key, RunRef):
+            return False
+        made = self.pods_of(key) or self.claims_of(key) or self.network_policies_of(key)
+        return not (self.runs.get(key.uid) or made or self.ledger_of(key.namespace).holder(key.uid))
+
     def queue_run(self, ref: RunRef) -> None:
         run = self.runs.get(ref.uid)
         if run and run.meta.namespace == ref.namespace:

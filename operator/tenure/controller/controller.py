@@ -77,18 +77,25 @@ class Controller:
         self._policies = Policies(client, self.cache, journal.spending, site.config.budgets, gauge, clock)
         self._sweeper = Sweeper(applier, self.metrics, clock)
         self.ready = False
+        self.in_charge = False
 
     async def start(self) -> None:
         await self._list_everything()
-        self.queue.add(NamespaceKey(ANY, Chore.POLICIES))
-        self.queue.start()
         self.ready = True
         log.info("Ready")
+
+    def take_charge(self) -> None:
+        """Until now it was a standby, whose queue only collected what a new leader must look at."""
+        self.in_charge = True
+        self.queue.add(NamespaceKey(ANY, Chore.POLICIES))
+        self.queue.start()
 
     async def relist_forever(self) -> None:
         while True:
             await asyncio.sleep(_RELIST_SECONDS)
             await self._list_everything()
+            if not self.in_charge:  # or a standby would keep a key for every run that there ever was
+                self.queue.discard(self.cache.has_nothing_for)
 
     async def await_unseen_namespaces(self) -> None:
         while self.cache.unseen:

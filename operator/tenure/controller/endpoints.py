@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from aiohttp import web
+from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.aiohttp import make_aiohttp_handler
 
 from tenure.controller.controller import Controller
@@ -22,8 +23,15 @@ async def serving(controller: Controller, stamper: Stamper, host: str | None, po
             raise web.HTTPServiceUnavailable(text="the identity webhook is not set up\n")
         return await alive(request)
 
+    # A standby has the same cache as the leader, and would count every run a second time.
+    process_only = CollectorRegistry()
+    ProcessCollector(registry=process_only)
+
+    async def metrics(request: web.Request) -> web.StreamResponse:
+        registry = controller.metrics.registry if controller.in_charge else process_only
+        return await make_aiohttp_handler(registry)(request)
+
     app = web.Application()
-    metrics = make_aiohttp_handler(controller.metrics.registry)
     app.add_routes([web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", metrics)])
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import logging
 import os
 import platform
 from collections.abc import Callable, Coroutine
@@ -21,6 +22,7 @@ from tenure.controller.spans import SpanFeed, spans_wanted
 from tenure.controller.stamper import Post, Stamper
 from tenure.journal.open import open_journal
 from tenure.kube.client import Client
+from tenure.kube.election import Election, LeadershipLostError
 from tenure.kube.scope import add_scope_option, scope_of
 from tenure.kube.watch import follow_forever
 from tenure.lifecycle.snapshot import Site
@@ -29,7 +31,10 @@ from tenure.rules.stamps import Trusted
 from tenure.sandbox.courier import Courier
 from tenure.sandbox.watchdog import PROGRAMS, Programs
 
+log = logging.getLogger(__name__)
+
 _KUBERNETES_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+_Chore = Callable[[], Coroutine[None, None, None]]
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -52,6 +57,7 @@ def _parser() -> argparse.ArgumentParser:
     option("--config", type=Path, help="JSON file with the chart's channels")
     option("--secrets", type=Path, default="/etc/tenure/secrets", help="folder with a folder for each channel's Secret")
     option("--gateway-url", help="where sandboxes reach the gateway; unset means its Service in --namespace")
+    option("--candidate", help="this replica's unique name in the election of a leader; unset means no election")
     return parser
 
 
@@ -75,7 +81,11 @@ def main() -> None:
         site, programs, options.secrets, options.log_tail_bytes, options.journal_retention, scope_of(options).listed
     )
     log_as_json(options.log_level)
-    asyncio.run(_run(install, journal_address, options))
+    try:
+        asyncio.run(_run(install, journal_address, options))
+    except* LeadershipLostError as lost:
+        log.error("No longer the leader", extra={"error": str(lost.exceptions[0])})
+        raise SystemExit(1) from None
 
 
 async def _run(install: Install, journal_address: str, options: argparse.Namespace) -> None:
@@ -89,10 +99,12 @@ async def _run(install: Install, journal_address: str, options: argparse.Namespa
         post = Post(options.namespace, f"{options.name}-identity", options.host, options.identity_port)
         trusted = Trusted(frozenset(options.trusted_user), frozenset(options.trusted_group))
         stamper = Stamper(client, post, trusted, wall_clock)
-        chores: list[Callable[[], Coroutine[None, None, None]]] = [
+        upkeep: list[_Chore] = [  # of the cache, so a standby's too
             controller.relist_forever,
             controller.await_unseen_namespaces,
             partial(follow_forever, client, cache.ledger_resource, cache.ledgers),
+        ]
+        chores: list[_Chore] = [
             Bindings(client, cache, options.name).hold_forever,
             controller.announcer.post_forever,
             controller.archivist.tend_forever,
@@ -105,9 +117,30 @@ async def _run(install: Install, journal_address: str, options: argparse.Namespa
             chores.append(spans.run_forever)
 
         async with serving(controller, stamper, options.host, options.port), asyncio.TaskGroup() as group:
-            tasks = [group.create_task(stamper.serve_forever())]
+            stamping = group.create_task(stamper.serve_forever())
             await controller.start()
-            tasks += [group.create_task(chore()) for chore in chores]
-            await watch(cache, on_exit=controller.queue.stop)
-            for task in tasks:
-                task.cancel()
+            work: _Chore = partial(_work, controller, chores)
+            if options.candidate:
+                election = Election(client, options.namespace, f"{options.name}-controller", options.candidate)
+                work = partial(election.lead, work)
+            tasks = [group.create_task(chore()) for chore in (work, *upkeep)]
+            await watch(cache, on_exit=partial(_end, tasks))
+            await _end([stamping, *tasks])
+
+
+async def _work(controller: Controller, chores: list[_Chore]) -> None:
+    """All that only the leader does, until it is cancelled."""
+    controller.take_charge()
+    async with asyncio.TaskGroup() as group:
+        for chore in chores:
+            group.create_task(chore())
+        try:
+            await asyncio.Future()
+        finally:
+            await controller.queue.stop()
+
+
+async def _end(tasks: list[asyncio.Task[None]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.wait(tasks)

@@ -60,6 +60,14 @@ class Queue(Generic[K]):
         self._lines[lane][key] = None
         self._fill(lane)
 
+    def discard(self, unwanted: Callable[[K], bool]) -> None:
+        """Of the keys that wait."""
+        for key in list(filter(unwanted, self._waiting)):
+            lane = self._waiting.pop(key)
+            del self._lines[lane][key]
+            if not self._lines[lane]:
+                del self._lines[lane]
+
     def start(self) -> None:
         """Until now keys were only collected, because a pass over half-filled stores would see things as missing."""
         self._started = True

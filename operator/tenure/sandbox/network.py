@@ -11,7 +11,9 @@ from tenure.sandbox.marks import annotations_for, labels_for, shortened
 
 # The pod's port. A policy sees a connection after the Service has translated it.
 _GATEWAY_PORT = 8081
-_GATEWAY_PODS = {"app.kubernetes.io/name": "tenure", "app.kubernetes.io/component": "controller"}
+_GATEWAY_PODS = {"app.kubernetes.io/name": "tenure"}
+# With SQLite the gateway is in the controller's pod. A policy is never changed, so it must outlast a move from there.
+_GATEWAY_COMPONENTS = ("controller", "gateway")
 _DNS_PODS = {"k8s-app": "kube-dns"}  # CoreDNS has kept this label
 
 
@@ -22,7 +24,10 @@ def policy_name(run: RunRef) -> str:
 
 def build_policy(run: RunRef, network: Network, home: str) -> Json:
     """It has no owner reference, or a foreground deletion of the run would open the network to its last hooks."""
-    gateway = {"to": [_pods(home, _GATEWAY_PODS)], "ports": [{"protocol": "TCP", "port": _GATEWAY_PORT}]}
+    gateways = _pods(home, _GATEWAY_PODS)
+    component = {"key": "app.kubernetes.io/component", "operator": "In", "values": list(_GATEWAY_COMPONENTS)}
+    gateways["podSelector"]["matchExpressions"] = [component]
+    gateway = {"to": [gateways], "ports": [{"protocol": "TCP", "port": _GATEWAY_PORT}]}
     dns = {
         "to": [_pods("kube-system", _DNS_PODS)],
         "ports": [{"protocol": each, "port": 53} for each in ("UDP", "TCP")],

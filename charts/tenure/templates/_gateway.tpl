@@ -1,0 +1,33 @@
+{{/* With SQLite the gateway is in the controller's pod, and with PostgreSQL in pods of its own. */}}
+{{- define "tenure.gatewayComponent" -}}
+{{ empty .Values.journal.postgres.secretName | ternary "controller" "gateway" }}
+{{- end }}
+
+{{- define "tenure.gatewayContainer" -}}
+- name: gateway
+  {{- include "tenure.container" . | nindent 2 }}
+  command: [tenure-gateway]
+  args:
+    {{- include "tenure.scopeFlags" . | nindent 4 }}
+    - --log-level={{ .Values.logLevel }}
+    - --config=/etc/tenure/config/config.json
+    - --secrets=/etc/tenure/secrets
+    - --journal-max-bytes={{ include "tenure.size" .Values.journal.maxSize }}
+    - --artifacts-max-bytes={{ include "tenure.size" .Values.journal.maxArtifactsSize }}
+    - --metrics-port=8082
+  env:
+    {{- include "tenure.journalAddress" . | nindent 4 }}
+    {{- with .Values.env }}{{ toYaml . | nindent 4 }}{{ end }}
+  ports:
+    - {name: gateway, containerPort: 8081}
+    - {name: gateway-metrics, containerPort: 8082}
+  readinessProbe:
+    httpGet: {path: /healthz, port: gateway}
+    periodSeconds: 2
+    timeoutSeconds: 5
+  livenessProbe:
+    httpGet: {path: /healthz, port: gateway}
+    initialDelaySeconds: 60
+    timeoutSeconds: 10
+  volumeMounts: {{- include "tenure.mounts" (dict "Values" .Values "list" "upstreams") | nindent 4 }}
+{{- end }}

@@ -1,0 +1,18 @@
+{{- define "tenure.rolling" -}}
+strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}
+{{- end }}
+
+{{/* Takes the root and a component. Only a preference, so that a cluster of one node or zone still runs them all. */}}
+{{- define "tenure.spread" -}}
+topologySpreadConstraints:
+  {{- range $key := list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+  - topologyKey: {{ $key }}
+    maxSkew: 1
+    whenUnsatisfiable: ScheduleAnyway
+    matchLabelKeys: [pod-template-hash]
+    labelSelector:
+      matchLabels:
+        {{- include "tenure.selector" (first $) | nindent 8 }}
+        app.kubernetes.io/component: {{ last $ }}
+  {{- end }}
+{{- end }}
