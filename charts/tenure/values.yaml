@@ -13,6 +13,10 @@ crds:
 # More than one of either needs journal.postgres. One controller leads, and the others stand by. See docs/scaling.md.
 replicas: {controller: 1, gateway: 1}
 
+# With journal.postgres, a gateway that is told to stop serves on for the pause, while its Service lets go of it, and
+# then gives its calls in flight up to the timeout. The default is that of a run's timeouts.call.
+drain: {pauseSeconds: 5, timeoutSeconds: 600}
+
 # debug, info, warning or error.
 logLevel: info
 

@@ -6,11 +6,12 @@ import time
 from base64 import b64decode
 from collections import Counter
 
+import psycopg
 import pytest
 import urllib3
 
 from tests.cluster.harness import SYSTEM, Api, RefusedError, eventually, outcome
-from tests.integration.asking import calls, chat
+from tests.integration.asking import calls, chat, entries, statuses
 from tests.integration.processes import LOOPBACK
 
 LEASE_SECONDS = 10
@@ -43,7 +44,7 @@ class Fleet:
 
 @pytest.fixture(scope="module")
 def fleet(bed, postgres):
-    values = postgres | {"replicas": {"controller": 3, "gateway": 3}}
+    values = postgres | {"replicas": {"controller": 3, "gateway": 3}, "drain": {"pauseSeconds": 1}}
     with bed.release.installed_with(**values), contextlib.ExitStack() as exits:
         fleet = Fleet(bed)
         for program in fleet.added:
@@ -72,6 +73,31 @@ def test_a_cap_holds_across_three_gateways(fleet, team, bed, cap):
     assert outcome(run) == "Aborted/BudgetExceeded"
     assert provider_counts[field] <= run.status.usage[field] <= limit
     assert all(each.metric("tenure_tokens_total", run_namespace=team.namespace) for each in fleet.gateways)
+
+
+def test_a_gateway_that_is_told_to_stop_finishes_its_calls_and_renews_their_holds(fleet, team, bed):
+    # Long enough for a renewal, which comes within 10 s, and for a gateway without a drain to have cut them off.
+    requests = chat(team, {"delay": 12}), chat(team, {"words": 24, "pace": 0.45}, stream=True)
+    gateway = fleet.gateways[2]
+    uid = team.submit(through(gateway, calls(*requests, at_once=2)), budget={"costUSD": 1}).metadata.uid
+    eventually(lambda: len(bed.providers.model_calls(team.namespace)) == 2, "both calls to be in flight")
+    gateway.signal(signal.SIGTERM)
+
+    address = b64decode(bed.release.api.get("secrets", "tenure-postgres").data.uri).decode()
+    with psycopg.connect(address, autocommit=True) as db:
+
+        def lapses_at():
+            return db.execute("SELECT lapses_at FROM journal_accounts WHERE uid = %s", [uid]).fetchone()[0]
+
+        first = lapses_at()
+        eventually(lambda: (lapses_at() or 0) >= first + 4000, "the holds to be renewed", patience=15)
+
+    assert gateway.exit_code() == 0
+    assert outcome(team.ends()) == "Succeeded/Completed"
+    answers = team.tenure("logs", "run").stdout
+    assert (statuses(answers), "[DONE]" in answers) == ([200, 200], True)
+    charges = [entry.data for entry in entries(team.history(), "EFFECT_RESOLVED")]
+    assert [(each.outcome, bool(each.estimated)) for each in charges] == [("Answered", False)] * 2
 
 
 def test_a_standby_stamps_identities_but_does_and_counts_nothing(fleet, team, bed):

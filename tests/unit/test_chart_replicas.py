@@ -58,11 +58,18 @@ def test_with_postgresql_each_program_rolls_and_has_its_own_budget_and_spread():
         assert [each["labelSelector"] for each in spread] == [spec["selector"]] * 2
 
 
+def test_a_gateways_pod_outlasts_its_drain():
+    settings = (*POSTGRES, "drain.pauseSeconds=7", "drain.timeoutSeconds=100")
+    pod = specs("Deployment", settings)["tenure-gateway"]["template"]["spec"]
+    assert {"--drain-pause=7s", "--drain=100s"} <= set(pod["containers"][0]["args"])
+    assert pod["terminationGracePeriodSeconds"] == 117
+
+
 def test_the_default_is_one_pod_without_an_election():
     (deployment,) = specs("Deployment", ()).values()
     assert (deployment["replicas"], deployment["strategy"]) == (1, {"type": "Recreate"})
     assert not specs("PodDisruptionBudget", ())
-    assert not any(words in str(render()) for words in ("--candidate", "coordination.k8s.io"))
+    assert not any(words in str(render()) for words in ("--candidate", "--drain", "coordination.k8s.io"))
 
 
 @pytest.mark.parametrize("program", ["controller", "gateway"])

@@ -15,6 +15,10 @@
     - --journal-max-bytes={{ include "tenure.size" .Values.journal.maxSize }}
     - --artifacts-max-bytes={{ include "tenure.size" .Values.journal.maxArtifactsSize }}
     - --metrics-port=8082
+    {{- if .Values.journal.postgres.secretName }}
+    - --drain-pause={{ .Values.drain.pauseSeconds | int }}s
+    - --drain={{ .Values.drain.timeoutSeconds | int }}s
+    {{- end }}
   env:
     {{- include "tenure.journalAddress" . | nindent 4 }}
     {{- with .Values.env }}{{ toYaml . | nindent 4 }}{{ end }}

@@ -24,7 +24,8 @@ spec:
     spec:
       {{- include "tenure.pod" . | nindent 6 }}
       {{- include "tenure.spread" (list . "gateway") | nindent 6 }}
-      terminationGracePeriodSeconds: 10
+      # The last ten are for cutting off and booking the calls that are left.
+      terminationGracePeriodSeconds: {{ add .Values.drain.pauseSeconds .Values.drain.timeoutSeconds 10 }}
       containers:
         {{- include "tenure.gatewayContainer" . | nindent 8 }}
       volumes:

@@ -12,8 +12,9 @@ from pathlib import Path
 import uvloop
 
 from tenure.api.config import Config, ConfigError
-from tenure.api.units import parse_size
+from tenure.api.units import SECOND, parse_duration, parse_size
 from tenure.gateway.clock import wall_clock
+from tenure.gateway.drain import Drain
 from tenure.gateway.metrics import Metrics
 from tenure.gateway.server import Setup, gateway, metrics_application, serving
 from tenure.journal.open import open_journal
@@ -45,6 +46,10 @@ def main() -> None:
     )
     parser.add_argument("--journal-max-bytes", type=parse_size, help="the journal's size limit; unset means none")
     parser.add_argument("--artifacts-max-bytes", type=parse_size, default="50Mi", help="the most that one run may save")
+    parser.add_argument(
+        "--drain", type=parse_duration, help="how long calls may go on after SIGTERM; unset means briefly"
+    )
+    parser.add_argument("--drain-pause", type=parse_duration, default="5s", help="how long to serve before that begins")
     options = parser.parse_args()
     # Not a flag, because it can hold a password.
     if not (address := os.environ.get("TENURE_JOURNAL")):
@@ -68,10 +73,13 @@ async def _run(address: str, setup: Setup, options: argparse.Namespace) -> None:
         Client.connect(scope_of(options)) as client,
         open_journal(address, max_bytes=options.journal_max_bytes) as journal,
         gateway(client, journal, wall_clock, setup, metrics) as app,
-        serving(app, options.host, options.port) as port,
         AsyncExitStack() as stack,
     ):
+        drain = None if options.drain is None else Drain(app)
+        port = await stack.enter_async_context(serving(app, options.host, options.port))
         if options.metrics_port is not None:
             await stack.enter_async_context(serving(metrics_application(metrics), options.host, options.metrics_port))
         _log.info("listening", extra={"port": port})
         await stopping.wait()
+        if drain:
+            await drain.finish(options.drain_pause / SECOND, options.drain / SECOND)
