@@ -4,6 +4,8 @@ import pytest
 
 from tenure.admission.decide import Applicant, Snapshot, decide
 from tenure.api.ledger import Holder, Ledger, Seat
+from tenure.lifecycle.locks import applicant
+from tenure.lifecycle.snapshot import Run
 from tests.unit import builders as b
 from tests.unit.story import Story, hooks
 
@@ -71,6 +73,12 @@ def test_a_run_waits_for_a_slot_and_holds_none_while_paused():
     story.rivals.clear()
     assert story.settle().work(5).ledger.seat(b.RUN_UID), "its cleanup hook is a pod too"
     assert not story.work(1).ledger.slots
+
+
+def test_a_run_keeps_the_place_of_its_creation_while_its_settings_are_pinned():
+    pinned = b.after(b.new_run(), now=0, governance=b.governed(**ONE))
+    later = applicant(Run.of(b.merged(pinned, {"metadata": {"resourceVersion": "9"}})))
+    assert (later.ticket, later.ready) == (1, False)
 
 
 def test_a_backoff_gives_the_slot_up():

@@ -29,6 +29,8 @@ def settings_to_go_by(plan: Plan) -> Settings | None:
     plan.record(resolved=settings, waiting_for=None)
     # What it inherits can change at any moment, so nothing is made until that is on record.
     plan.pins_settings = bool(run.template or seen.governance.policies)
+    if plan.pins_settings and run.status.phase is None:
+        plan.record(ticket=int(run.meta.version))  # or this write would decide its place in line, and not its creation
     return None if plan.pins_settings else settings
 
 

@@ -57,7 +57,7 @@ def _wait_for_locks(plan: Plan, settings: Settings) -> None:
 
 
 def _runs(names: list[str]) -> str:
-    return f"run {names[0]}" if len(names) == 1 else f"runs {', '.join(names)}"
+    return f"run {names[0]}" if len(names) == 1 else f"runs {', '.join(sorted(names))}"
 
 
 def _has_slot(status: RunStatus) -> bool:
@@ -97,7 +97,7 @@ def applicant(run: Run) -> Applicant:
         version=int(run.meta.version),
         locks=run.locks,
         ticket=_ticket(run) if in_line else None,
-        ready=status.ticket is not None,
+        ready=status.ticket is not None and status.phase is not None,
         fence=status.fence,
         pod=pod,
         done=done,
