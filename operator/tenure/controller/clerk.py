@@ -6,7 +6,6 @@ import json
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from http import HTTPStatus
 
 from tenure.api import lineage, names
 from tenure.api.identity import Identity
@@ -17,6 +16,7 @@ from tenure.api.units import SECOND
 from tenure.controller.bookkeeper import Bookkeeper
 from tenure.controller.cache import Cache
 from tenure.controller.clock import Clock
+from tenure.controller.refusals import REFUSED
 from tenure.journal.book import Book
 from tenure.journal.deliveries import deliver_child
 from tenure.journal.interface import SealedError
@@ -30,7 +30,6 @@ from tenure.rules.governance import Governance
 from tenure.rules.stages import first_gate
 
 _LOOK_FOR_A_SEAL_EVERY = SECOND
-_REFUSED = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY)
 
 
 @dataclass(frozen=True)
@@ -106,7 +105,7 @@ class Clerk:
         except ConflictError:
             return False
         except ApiError as error:
-            if error.status not in _REFUSED or "quota" in str(error):
+            if error.status not in REFUSED or "quota" in str(error):
                 raise
             await self._report(run, key, None, "Failed/Rejected", f"The API server refused its run: {error}")
         return True

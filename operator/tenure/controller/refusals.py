@@ -18,7 +18,7 @@ _OBSTACLES = (
     (re.compile("not found|no PriorityClass with name"), Obstacle.MISSING),
     (re.compile("cannot (create|patch) resource|not yet ready"), Obstacle.OTHER),
 )
-_REFUSED = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY)
+REFUSED = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY)
 # Names a pod that was never made, and differs with every try.
 _GENERATED_NAME = re.compile(r'^(pods|Pod) "[^"]*" is (forbidden|invalid): ')
 CREATIONS = (CreatePod, CreateClaim, CreateNetworkPolicy)
@@ -31,7 +31,7 @@ class WatchdogRefusedError(ApiError):
 
 
 def obstacle_of(action: Action, error: ApiError) -> Obstacle:
-    if error.status not in _REFUSED or not isinstance(action, CREATIONS):
+    if error.status not in REFUSED or not isinstance(action, CREATIONS):
         return Obstacle.OTHER
     otherwise = Obstacle.MISSING if isinstance(error, WatchdogRefusedError) else Obstacle.INVALID
     return next((obstacle for words, obstacle in _OBSTACLES if words.search(str(error))), otherwise)

@@ -95,8 +95,7 @@ def _advance(plan: Plan, settings: Settings) -> None:
         if status.reason is not Reason.BACKOFF:
             plan.wait(Reason.BACKOFF, "The run was resumed, and waits out its backoff.")
     elif journal.backlogged(plan):
-        plan.wait(Reason.BACKOFF, "Nothing more starts until the journal has taken the entries that it is owed.")
-        plan.record(ticket=None, waiting_for=None)
+        plan.step_aside(Reason.BACKOFF, "Nothing more starts until the journal has taken the entries that it is owed.")
     elif _has_all_it_needs(plan, settings):
         _begin_next_step(plan, settings)
     if plan.status.waiting_since and not wanted:

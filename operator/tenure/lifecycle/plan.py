@@ -66,9 +66,13 @@ class Plan:
             self.record(slot=None)
         self.keep_waiting()
 
-    def pause(self) -> None:
-        self.wait(Reason.REQUESTED, "The run is paused. Set spec.desiredState to Running to resume it.")
+    def step_aside(self, reason: Reason, message: str) -> None:
+        """Waits outside every queue, so that the runs behind it are not held up."""
+        self.wait(reason, message)
         self.record(ticket=None, waiting_for=None)
+
+    def pause(self) -> None:
+        self.step_aside(Reason.REQUESTED, "The run is paused. Set spec.desiredState to Running to resume it.")
 
     def finish(self, reason: Reason, message: str) -> None:
         self.enter(reason, message)

@@ -45,8 +45,7 @@ def budget_spent(plan: Plan) -> Stop | None:
 
 
 def wait_for_budget(plan: Plan, spent: Stop) -> None:
-    plan.wait(Reason.WAITING_FOR_BUDGET, f"{spent.message}. Raise or remove the cap, and the run goes on.")
-    plan.record(ticket=None, waiting_for=None)
+    plan.step_aside(Reason.WAITING_FOR_BUDGET, f"{spent.message}. Raise or remove the cap, and the run goes on.")
 
 
 def mirror(plan: Plan) -> None:

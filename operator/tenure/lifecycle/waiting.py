@@ -38,8 +38,7 @@ def rests(plan: Plan, settings: Settings) -> bool:
 
 
 def rest(plan: Plan, reason: Reason, words: str) -> None:
-    plan.wait(reason, f"{words}.")
-    plan.record(ticket=None, waiting_for=None)
+    plan.step_aside(reason, f"{words}.")
 
 
 def mirror(plan: Plan) -> None:
